@@ -1,0 +1,3 @@
+from restow.cli import main
+
+main()

@@ -1,0 +1,32 @@
+"""Options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+class Format(StrEnum):
+    table = "table"
+    json = "json"
+
+
+Files = Annotated[
+    list[Path],
+    typer.Option(
+        "--file", "-f", help="A dump or manifest (gzipped or not), a folder, or -. Repeat for more."
+    ),
+]
+PipelineFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--pipeline", "-p", help="A pipeline or a KubeSchedulerConfiguration. Default: the domain's own."
+    ),
+]
+Output = Annotated[Format, typer.Option("--output", "-o", case_sensitive=False, help="A table, or JSON.")]
+Strict = Annotated[bool, typer.Option("--strict", help="Exit with 1 if something does not fit.")]
+SkipUnknown = Annotated[
+    bool, typer.Option("--skip-unknown", help="Leave out plugins that Restow does not model, and list them.")
+]
+Save = Annotated[Path | None, typer.Option(help="Write the resulting cluster, in a form that -f reads.")]

@@ -1,0 +1,39 @@
+"""Printing. Names come from users' files, so control characters in them are never passed on."""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+
+import msgspec
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def print_text(text: str) -> None:
+    print(_CONTROL.sub("\N{REPLACEMENT CHARACTER}", text))
+
+
+def print_json(data: object) -> None:
+    sys.stdout.buffer.write(msgspec.json.encode(data) + b"\n")
+
+
+def print_yaml(documents: Iterable[object]) -> None:
+    from restow.runtime.writing import as_yaml  # PyYAML is slow to load
+
+    print(as_yaml(documents), end="")
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(f"note: {_CONTROL.sub('', note)}", file=sys.stderr)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], indent: str = "") -> None:
+    """Columns as kubectl prints them, so that grep and awk work and no line is wrapped."""
+    lines = [header, *([_cell(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    print_text("\n".join(indent + "  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
+
+
+def _cell(value: object) -> str:
+    return "-" if value in (None, "") else f"{value:.10g}" if isinstance(value, float) else str(value)

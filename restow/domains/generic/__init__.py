@@ -1,0 +1,1 @@
+"""Hosts and workloads as plain records of named resources."""

@@ -1,0 +1,55 @@
+from collections.abc import Iterator
+
+import numpy as np
+
+from restow.domains.generic.cluster import GenericCluster, GenericWorkload
+from restow.framework import Amounts, Filter, Objection, Reads, Rows, Scores, Weigher
+
+
+class ResourceFit(Filter[GenericCluster, GenericWorkload], Weigher[GenericCluster, GenericWorkload]):
+    """Keep hosts that have room for every resource, and score the share of them left free (0 to 100).
+
+    A positive multiplier spreads workloads, and a negative one packs them.
+    """
+
+    name = "ResourceFit"
+    domain = "generic"
+    reads = Reads.HOST
+    inline = True
+    reports_every_reason = True
+
+    def objections(
+        self, cluster: GenericCluster, workload: GenericWorkload, rows: Rows
+    ) -> Iterator[Objection]:
+        for resource, spare in _spare(cluster, workload, rows):
+            yield f"Insufficient {resource}", spare < 0
+
+    def explain(self, cluster: GenericCluster, workload: GenericWorkload, row: int) -> str:
+        return "; ".join(
+            f"Insufficient {resource}: {cluster.format_amount(resource, -int(spare[0]))} short"
+            for resource, spare in _spare(cluster, workload, np.array([row]))
+            if spare[0] < 0
+        )
+
+    def distance(self, cluster: GenericCluster, workload: GenericWorkload, rows: Rows) -> Scores:
+        shares = (
+            -spare.clip(max=0) / workload.requests[name] for name, spare in _spare(cluster, workload, rows)
+        )
+        return sum(shares, np.zeros(len(rows)))
+
+    def score(self, cluster: GenericCluster, workload: GenericWorkload, rows: Rows) -> Scores | None:
+        shares = [
+            spare.clip(min=0) / cluster.allocatable[resource][rows].clip(min=1)
+            for resource, spare in _spare(cluster, workload, rows)
+            if resource in cluster.allocatable
+        ]
+        return 100 * np.mean(shares, axis=0) if shares else None
+
+
+def _spare(cluster: GenericCluster, workload: GenericWorkload, rows: Rows) -> Iterator[tuple[str, Amounts]]:
+    """What each host would have left of each requested resource."""
+    for resource, amount in workload.requests.items():
+        if resource in cluster.allocatable:
+            yield resource, cluster.allocatable[resource][rows] - cluster.requested[resource][rows] - amount
+        else:
+            yield resource, np.full(len(rows), -amount)

@@ -1,0 +1,1 @@
+"""Kubernetes clusters, judged as kube-scheduler 1.34 judges them."""

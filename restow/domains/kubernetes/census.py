@@ -1,0 +1,192 @@
+"""Which pods run where. Counts by topology domain are built once from an index, then kept up."""
+
+from collections import OrderedDict, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from restow.domains.kubernetes.selectors import Selector, matches
+from restow.domains.kubernetes.shape import Shape, Term
+from restow.framework import Mask, Rows
+
+MAX_TALLIES = 32  # each costs a little on every placement, and an old one is quick to rebuild
+
+
+@dataclass(frozen=True, eq=False)
+class Topology:
+    """A grouping of nodes into domains. Pods count only on the `counted` nodes."""
+
+    domains: Rows  # each node's domain
+    size: int
+    counted: Mask
+
+
+class Query(Protocol):
+    """A hashable description of some pods."""
+
+    def anchors(self, census: "Census") -> Iterable[Hashable] | None:
+        """Features of which every selected pod has at least one; None if there are no such."""
+
+    def weight(self, shape: Shape, census: "Census") -> int:
+        """How many times a pod of this shape counts."""
+
+
+class Having(NamedTuple):
+    """Pods with one of a shape's features, such as a host port."""
+
+    feature: Hashable
+
+    def anchors(self, census: "Census") -> Iterable[Hashable]:
+        return (self.feature,)
+
+    def weight(self, shape: Shape, census: "Census") -> int:
+        # A pod that repeats an affinity term is weighed for each repeat.
+        return self.feature in shape.features and (shape.terms.count(self.feature) or 1)
+
+
+class Peers(NamedTuple):
+    """The pods that a spread constraint counts."""
+
+    namespace: str
+    selector: Selector
+
+    def anchors(self, census: "Census") -> Iterable[Hashable]:
+        return census.rarest_labels(self.selector) or (self.namespace,)
+
+    def weight(self, shape: Shape, census: "Census") -> int:
+        return (
+            shape.namespace == self.namespace
+            and not shape.terminating
+            and bool(self.selector)  # here alone, an empty selector selects nothing
+            and matches(self.selector, shape.labels)
+        )
+
+
+class SelectedBy(NamedTuple):
+    """The pods that all of an incoming pod's affinity terms select."""
+
+    terms: tuple[Term, ...]
+
+    def anchors(self, census: "Census") -> Iterable[Hashable] | None:
+        first = self.terms[0]
+        return census.rarest_labels(first.selector) or (
+            first.namespaces if first.namespace_selector is None else None
+        )
+
+    def weight(self, shape: Shape, census: "Census") -> int:
+        return all(census.selects(term, shape, incoming=True) for term in self.terms)
+
+
+class Census:
+    def __init__(self, nodes: int, namespace_labels: Mapping[str, Mapping[str, str]]) -> None:
+        self.by_node = Topology(np.arange(nodes), nodes, np.ones(nodes, dtype=bool))
+        self._namespace_labels = namespace_labels
+        self._rows: dict[Shape, dict[int, int]] = {}  # how many pods of a shape each node has
+        self._shapes: defaultdict[Hashable, set[Shape]] = defaultdict(set)  # by feature
+        self._terms: defaultdict[Hashable, dict[Term, None]] = defaultdict(dict)  # by a label they need
+        self._tallies: OrderedDict[tuple[Query, Topology], NDArray[np.float64]] = OrderedDict()
+        self._fed_by: tuple[Shape | None, list[tuple[NDArray[np.float64], Topology, int]]] = (None, [])
+
+    def count(self, query: Query, topology: Topology) -> NDArray[np.float64]:
+        """The selected pods in each domain. The array is live: it follows later placements."""
+        key = query, topology
+        if (counts := self._tallies.get(key)) is not None:
+            self._tallies.move_to_end(key)
+            return counts
+        counts = self._tallies[key] = np.zeros(topology.size)
+        rows: list[int] = []
+        pods: list[int] = []
+        for shape, weight in self._selected(query):
+            rows += self._rows[shape]
+            pods += (count * weight for count in self._rows[shape].values())
+        if rows:
+            np.add.at(counts, topology.domains[rows], topology.counted[rows] * pods)
+        if len(self._tallies) > MAX_TALLIES:
+            self._tallies.popitem(last=False)
+        self._fed_by = None, []
+        return counts
+
+    def anyone_has(self, feature: Hashable) -> bool:
+        return feature in self._shapes
+
+    def terms_selecting(self, shape: Shape) -> Iterator[Term]:
+        """The running pods' affinity terms that apply to a pod of this shape."""
+        for label in (None, *shape.labels.items()):
+            for term in self._terms.get(label, ()):
+                if self.selects(term, shape, incoming=False):
+                    yield term
+
+    def selects(self, term: Term, shape: Shape, *, incoming: bool) -> bool:
+        if shape.namespace not in term.namespaces:
+            if term.namespace_selector is None:
+                return False
+            labels = {"kubernetes.io/metadata.name": shape.namespace}
+            labels |= self._namespace_labels.get(shape.namespace, {})
+            # kube-scheduler also tries the incoming pod's selector on no labels at all.
+            if not (
+                matches(term.namespace_selector, labels)
+                or (incoming and matches(term.namespace_selector, {}))
+            ):
+                return False
+        return matches(term.selector, shape.labels)
+
+    def rarest_labels(self, selector: Selector) -> list[Hashable]:
+        """The labels allowed by the selector's most telling `In` requirement."""
+        options: list[list[Hashable]] = [
+            [(need.key, value) for value in need.values] for need in selector if need.operator == "In"
+        ]
+        return min(options, key=lambda labels: sum(len(self._shapes.get(x, ())) for x in labels), default=[])
+
+    def record(self, shape: Shape, row: int, sign: int) -> None:
+        """A pod came to a node (`sign` 1) or left it (-1)."""
+        if (rows := self._rows.get(shape)) is None:
+            rows = self._rows[shape] = {}
+            self._index(shape)
+        rows[row] = rows.get(row, 0) + sign
+        if not rows[row]:
+            del rows[row]
+            if not rows:
+                del self._rows[shape]
+                self._unindex(shape)
+        if self._fed_by[0] is not shape:  # replicas come one after another
+            tallies = self._tallies.items()
+            fed = [
+                (counts, topo, weight) for (q, topo), counts in tallies if (weight := q.weight(shape, self))
+            ]
+            self._fed_by = shape, fed
+        for counts, topology, weight in self._fed_by[1]:
+            if topology.counted[row]:
+                counts[topology.domains[row]] += sign * weight
+
+    def _selected(self, query: Query) -> Iterator[tuple[Shape, int]]:
+        anchors = query.anchors(self)
+        shapes = self._rows if anchors is None else {s for a in anchors for s in self._shapes.get(a, ())}
+        return ((shape, weight) for shape in shapes if (weight := query.weight(shape, self)))
+
+    def _index(self, shape: Shape) -> None:
+        for feature in shape.features:
+            self._shapes[feature].add(shape)
+        for term in shape.terms:
+            for label in _needed_labels(term):
+                self._terms[label][term] = None
+
+    def _unindex(self, shape: Shape) -> None:
+        for feature in shape.features:
+            self._shapes[feature].remove(shape)
+            if not self._shapes[feature]:
+                del self._shapes[feature]
+        for term in {term for term in shape.terms if term not in self._shapes}:
+            for label in _needed_labels(term):
+                del self._terms[label][term]
+                if not self._terms[label]:
+                    del self._terms[label]
+
+
+def _needed_labels(term: Term) -> set[Hashable]:
+    for requirement in term.selector:
+        if requirement.operator == "In":
+            return {(requirement.key, value) for value in requirement.values}
+    return {None}

@@ -1,0 +1,152 @@
+"""A Kubernetes cluster as columns."""
+
+from collections import Counter, defaultdict
+from functools import cached_property, lru_cache
+
+import numpy as np
+from msgspec.structs import replace
+
+from restow.domains.kubernetes.census import Census, Topology
+from restow.domains.kubernetes.nodes import NodeColumns
+from restow.domains.kubernetes.objects import (
+    Namespace,
+    Node,
+    Pod,
+    ReplicaSet,
+    ReplicationController,
+    Service,
+    StatefulSet,
+)
+from restow.domains.kubernetes.quantity import format_amount
+from restow.domains.kubernetes.requests import ASSUMED
+from restow.domains.kubernetes.selectors import Selector, compile_selector, equals
+from restow.domains.kubernetes.shape import PodWorkload, Shape, workload_of
+from restow.domains.kubernetes.volumes import Storage
+from restow.framework import Inventory, Snapshot
+
+
+class KubeCluster(Snapshot[PodWorkload]):
+    host_noun = "node"
+    workload_kind = "Pod"
+
+    def __init__(self, records: Inventory) -> None:
+        nodes = records.of(Node)
+        super().__init__(records, nodes)
+        self.nodes = NodeColumns([nodes[name] for name in self.names])
+        self.zeros = np.zeros(len(nodes), dtype=np.int64)
+        self.allocatable = self.nodes.allocatable()
+        self.requested = defaultdict(self.zeros.copy)
+        self.assumed = {resource: self.zeros.copy() for resource in ASSUMED}  # `requested`, as scores see it
+        self.census = Census(len(nodes), {n: ns.metadata.labels for n, ns in records.of(Namespace).items()})
+        self.storage = Storage(records, self.row_of)
+        self.topology = lru_cache(64)(self._topology)
+        self._priorities: Counter[int] = Counter()  # of running pods
+        for pod in records.of(Pod).values():
+            self._admit(pod)
+
+    def workload_of(self, record: Pod) -> PodWorkload | None:
+        abandoned = record.metadata.deletion_timestamp and not record.spec.node_name
+        return None if record.finished or abandoned else workload_of(record)
+
+    def requests_of(self, workload: PodWorkload) -> dict[str, str]:
+        return {name: format_amount(name, amount) for name, amount in workload.shape.requests.real.items()}
+
+    def format_amount(self, resource: str, amount: int) -> str:
+        return format_amount(resource, amount)
+
+    def siblings(self, shape: Shape) -> Selector:
+        """The pods of the same Services and controller, among which default constraints spread."""
+        labels: dict[str, str] = {}
+        for key, value in shape.labels.items():
+            for selector in self._services.get((shape.namespace, key, value), ()):
+                if selector.items() <= shape.labels.items():
+                    labels |= selector
+        kind, name = (shape.owner.kind, f"{shape.namespace}/{shape.owner.name}") if shape.owner else ("", "")
+        if kind == "ReplicationController" and (old := self.records.of(ReplicationController).get(name)):
+            labels |= old.spec.selector
+        for controller in (ReplicaSet, StatefulSet):
+            if kind == controller.__name__ and shape.owner and shape.owner.api_version in ("apps/v1", ""):
+                owner = self.records.of(controller).get(name)
+                if owner and owner.spec.selector:
+                    return equals(labels) + compile_selector(owner.spec.selector)
+        return equals(labels)
+
+    def unmodelled(self, workload: PodWorkload) -> list[str]:
+        shape = workload.shape
+        found = [
+            f"resource claim {claim.name} (dynamic resource allocation)"
+            for claim in shape.spec.resource_claims
+        ]
+        if shape.claims:
+            waiting = filter(self.storage.awaits_pod, self.storage.claims(shape))
+            found += (
+                f"claim {claim.metadata.name}, which has no volume until its pod is placed"
+                for claim in waiting
+            )
+        return found
+
+    def notes_on_pending(self, workload: PodWorkload) -> list[str]:
+        notes = []
+        outranked = sum(count for priority, count in self._priorities.items() if priority < workload.priority)
+        if outranked and workload.pod.spec.preemption_policy != "Never":
+            notes.append(
+                f"Preemption is not modelled: this pod outranks {outranked} running pods, "
+                "and kube-scheduler may evict some of them to make room."
+            )
+        if workload.shape.claims and not self.storage.has_claims:
+            notes.append(
+                "The input holds no claims at all. Add them with `kubectl get pvc,pv,sc -A -o json`."
+            )
+        return notes
+
+    def warnings(self) -> list[str]:
+        if not self.names:
+            return [
+                "The nodes are missing, so nothing can be placed. Add them with `kubectl get nodes -o json`."
+            ]
+        warnings, pods = [], self.workloads.values()
+        # A real node runs at least a network agent, so nodes that were read from a cluster are not empty.
+        real = np.array([bool(node.metadata.uid) for node in self.nodes.objects])
+        if (empty := int((real & (self.requested["pods"] == 0)).sum())) > len(self.names) / 2:
+            warnings.append(
+                f"The pod view looks partial: {empty} of {len(self.names)} nodes run no pod, so free capacity "
+                "is overstated. Take the dump with --all-namespaces."
+            )
+        if strays := [pod.name for pod in pods if pod.host and pod.host not in self.row_of]:
+            warnings.append(f"{len(strays)} pods, such as {strays[0]}, run on nodes that are missing.")
+        if nominated := [pod.name for pod in pods if not pod.host and pod.pod.status.nominated_node_name]:
+            warnings.append(
+                f"{len(nominated)} pods, such as {nominated[0]}, wait for a preemption. "
+                "The room that kube-scheduler holds for them is not modelled."
+            )
+        return warnings
+
+    def _occupy(self, workload: PodWorkload, row: int, sign: int) -> None:
+        shape = workload.shape
+        self.requested["pods"][row] += sign
+        for resource, amount in shape.requests.real.items():
+            self.requested[resource][row] += sign * amount
+        for resource, column in self.assumed.items():
+            column[row] += sign * shape.requests.assumed_running.get(resource, 0)
+        self._priorities[workload.priority] += sign
+        self.census.record(shape, row, sign)
+        if shape.claims or shape.disks:
+            self.storage.record(shape, row, sign)
+
+    def _record_of(self, workload: PodWorkload) -> Pod:
+        workload.pod = replace(workload.pod, spec=replace(workload.pod.spec, node_name=workload.host or ""))
+        return workload.pod
+
+    def _topology(self, key: str) -> Topology:
+        """Nodes grouped by a label. Pods on a node without the label are in no domain."""
+        label = self.nodes.label(key)
+        return Topology(label.codes, len(label.values), self.nodes.having(key))
+
+    @cached_property
+    def _services(self) -> dict[tuple[str, str, str], list[dict[str, str]]]:
+        """Service selectors, each under its namespace and one of its labels."""
+        index = defaultdict(list)
+        for service in self.records.of(Service).values():
+            if selector := service.spec.selector:
+                index[(service.namespace, *min(selector.items()))].append(selector)
+        return index

@@ -1,0 +1,1 @@
+"""KubeSchedulerConfiguration, in and out."""

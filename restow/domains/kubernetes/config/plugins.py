@@ -1,0 +1,92 @@
+"""What Restow knows about kube-scheduler's own plugins, and how the config versions differ."""
+
+from typing import NamedTuple
+
+from restow.framework import PipelineSpec, StepSpec, WeigherSpec
+
+GROUP = "kubescheduler.config.k8s.io"
+FIT = "NodeResourcesFit"
+
+FILTERS = (
+    "NodeUnschedulable",
+    "NodeName",
+    "TaintToleration",
+    "NodeAffinity",
+    "NodePorts",
+    FIT,
+    "VolumeRestrictions",
+    "NodeVolumeLimits",
+    "VolumeBinding",
+    "VolumeZone",
+    "PodTopologySpread",
+    "InterPodAffinity",
+)
+WEIGHTS = {
+    "TaintToleration": 3,
+    "NodeAffinity": 2,
+    FIT: 1,
+    "PodTopologySpread": 2,
+    "InterPodAffinity": 2,
+    "NodeResourcesBalancedAllocation": 1,
+    "ImageLocality": 1,
+}
+# Filters whose `preFilter` alone can refuse a pod or narrow down its nodes.
+SCREENS = ("NodeAffinity", "VolumeRestrictions", "VolumeBinding", "VolumeZone")
+
+# Scorers that became NodeResourcesFit's scoring strategies.
+OLD_SCORERS = {
+    "NodeResourcesLeastAllocated": "LeastAllocated",
+    "NodeResourcesMostAllocated": "MostAllocated",
+    "RequestedToCapacityRatio": "RequestedToCapacityRatio",
+}
+
+# Part of how Restow works, so there is nothing to convert.
+BUILT_IN = ("PrioritySort", "SchedulingGates", "DefaultBinder")
+_RETIRED = "Kubernetes has retired it"
+NOT_MODELLED = {
+    "DefaultPreemption": "Restow does not preempt",
+    "DynamicResources": "pods with resource claims are flagged",
+    **dict.fromkeys(("EBSLimits", "GCEPDLimits", "AzureDiskLimits", "CinderLimits"), _RETIRED),
+    **dict.fromkeys(("NodePreferAvoidPods", "SelectorSpread", "DefaultPodTopologySpread"), _RETIRED),
+    **dict.fromkeys(("NodeLabel", "ServiceAffinity", "NodeResourceLimits"), _RETIRED),
+}
+
+
+class Version(NamedTuple):
+    old_scorers: bool  # accepted, though never beside NodeResourcesFit as a scorer; else refused
+    weights: dict[str, int]  # the default scorers
+    listed_first: bool  # a default plugin that is listed again moves to the front
+
+
+_OLD_WEIGHTS = dict.fromkeys(WEIGHTS, 1) | {"PodTopologySpread": 2}
+_OLDEST_WEIGHTS = {
+    "NodeResourcesLeastAllocated" if name == FIT else name: w for name, w in _OLD_WEIGHTS.items()
+}
+
+VERSIONS = {
+    "v1": Version(old_scorers=False, weights=WEIGHTS, listed_first=True),
+    "v1beta3": Version(old_scorers=False, weights=WEIGHTS, listed_first=True),
+    "v1beta2": Version(old_scorers=False, weights=_OLD_WEIGHTS, listed_first=False),
+    "v1beta1": Version(old_scorers=True, weights=_OLDEST_WEIGHTS, listed_first=False),
+}
+
+
+def default_pipeline() -> PipelineSpec:
+    return PipelineSpec(
+        name="default-scheduler",
+        description="The default profile of kube-scheduler 1.34.",
+        filters=[StepSpec(name=name) for name in FILTERS],
+        weighers=[WeigherSpec(name=name, multiplier=weight) for name, weight in WEIGHTS.items()],
+    )
+
+
+def used_by(role: str, arg: str) -> bool:
+    """A plugin has one set of args, while a pipeline gives its filter and its weigher their own."""
+    only = {
+        "ignoredResources": "filter",
+        "ignoredResourceGroups": "filter",
+        "scoringStrategy": "weigher",
+        "hardPodAffinityWeight": "weigher",
+        "ignorePreferredTermsOfExistingPods": "weigher",
+    }
+    return only.get(arg, role) == role

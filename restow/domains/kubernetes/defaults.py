@@ -1,0 +1,88 @@
+"""What the apiserver's admission adds to a new pod. Plain field defaults apply where fields are read."""
+
+from msgspec.structs import replace
+
+from restow.domains.kubernetes.objects import (
+    Container,
+    LimitRange,
+    PodSpec,
+    PriorityClass,
+    Resources,
+    RuntimeClass,
+    Toleration,
+)
+from restow.domains.kubernetes.quantity import Quantity
+from restow.framework import Inventory
+
+_SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
+_OUTAGES = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+
+
+class Admission:
+    def __init__(self, stored: Inventory, incoming: Inventory, notes: list[str]) -> None:
+        self._priorities = stored.of(PriorityClass) | incoming.of(PriorityClass)
+        self._runtimes = stored.of(RuntimeClass) | incoming.of(RuntimeClass)
+        self._ranges = stored.of(LimitRange) | incoming.of(LimitRange)
+        self._notes = notes
+
+    def admit(self, spec: PodSpec, namespace: str) -> PodSpec:
+        return _tolerate_outages(self._runtime(self._priority(self._default_requests(spec, namespace))))
+
+    def _priority(self, spec: PodSpec) -> PodSpec:
+        name = spec.priority_class_name
+        if spec.priority is not None:
+            return spec
+        if name in _SYSTEM_PRIORITIES:
+            return replace(spec, priority=_SYSTEM_PRIORITIES[name])
+        defaults = [each for each in self._priorities.values() if each.global_default]
+        found = self._priorities.get(name) if name else min(defaults, key=lambda c: c.value, default=None)
+        if found:
+            policy = spec.preemption_policy or found.preemption_policy
+            return replace(spec, priority=found.value, preemption_policy=policy)
+        if name:
+            self._note(f"PriorityClass {name} is missing, so its pods have priority 0.")
+        return spec
+
+    def _runtime(self, spec: PodSpec) -> PodSpec:
+        if not (runtime := self._runtimes.get(name := spec.runtime_class_name)):
+            if name and not spec.overhead:
+                self._note(f"RuntimeClass {name} is missing, so its overhead and node selector are unknown.")
+            return spec
+        return replace(
+            spec,
+            overhead=spec.overhead or runtime.overhead.pod_fixed,
+            node_selector=runtime.scheduling.node_selector | spec.node_selector,
+            tolerations=tuple(dict.fromkeys(spec.tolerations + runtime.scheduling.tolerations)),
+        )
+
+    def _default_requests(self, spec: PodSpec, namespace: str) -> PodSpec:
+        defaults: dict[str, Quantity] = {}
+        for limit_range in self._ranges.values():
+            for limit in limit_range.spec.limits:
+                if limit_range.namespace == namespace and limit.type == "Container":
+                    defaults = limit.min | limit.max | limit.default | limit.default_request | defaults
+        if not defaults:
+            return spec
+
+        def filled(container: Container) -> Container:
+            own = container.resources or Resources()
+            return replace(container, resources=replace(own, requests=defaults | own.limits | own.requests))
+
+        return replace(
+            spec,
+            containers=tuple(map(filled, spec.containers)),
+            init_containers=tuple(map(filled, spec.init_containers)),
+        )
+
+    def _note(self, note: str) -> None:
+        if note not in self._notes:
+            self._notes.append(note)
+
+
+def _tolerate_outages(spec: PodSpec) -> PodSpec:
+    added = tuple(
+        Toleration(key, "Exists", effect="NoExecute")
+        for key in _OUTAGES
+        if not any(own.key in ("", key) and own.effect in ("", "NoExecute") for own in spec.tolerations)
+    )
+    return replace(spec, tolerations=spec.tolerations + added)

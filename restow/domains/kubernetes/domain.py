@@ -1,0 +1,37 @@
+import operator
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+from restow.domains.kubernetes import reading
+from restow.domains.kubernetes.cluster import KubeCluster
+from restow.domains.kubernetes.config import exporting, importing, plugins
+from restow.domains.kubernetes.manifests import apply_manifests
+from restow.domains.kubernetes.objects import KINDS, KubeObject
+from restow.framework import Change, Conversion, Document, Domain, Inventory, PipelineSpec, Reading
+
+
+class KubernetesDomain(Domain):
+    name = "kubernetes"
+    record_type = reduce(operator.or_, KINDS)
+
+    def recognizes(self, document: Document) -> bool:
+        return bool(reading.kind_of(document) or reading.listed_kind(document))
+
+    def read(self, documents: Sequence[Document]) -> Reading[KubeObject]:
+        return reading.read(documents)
+
+    def admit(self, stored: Inventory, reading: Reading[Any], notes: list[str]) -> Change[KubeObject]:
+        return apply_manifests(stored, reading.records, notes)
+
+    def snapshot(self, records: Inventory) -> KubeCluster:
+        return KubeCluster(records)
+
+    def default_pipeline(self) -> PipelineSpec:
+        return plugins.default_pipeline()
+
+    def import_pipelines(self, document: Document) -> Conversion | None:
+        return importing.import_pipelines(document)
+
+    def export_pipelines(self, pipelines: Sequence[PipelineSpec]) -> dict[str, Any]:
+        return exporting.export_pipelines(pipelines)

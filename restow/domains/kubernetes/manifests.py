@@ -1,0 +1,187 @@
+"""Applying manifests: each controller becomes the pending pods that it would create."""
+
+import hashlib
+from collections.abc import Iterator
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from restow.domains.kubernetes.defaults import Admission
+from restow.domains.kubernetes.nodes import NodeColumns
+from restow.domains.kubernetes.objects import (
+    Controller,
+    DaemonSet,
+    Deployment,
+    Job,
+    KubeObject,
+    LabelSelector,
+    Metadata,
+    Node,
+    Owner,
+    PersistentVolumeClaim,
+    Pod,
+    PodSpec,
+    ReplicaSet,
+    Requirement,
+    StatefulSet,
+    Toleration,
+)
+from restow.domains.kubernetes.objects.controllers import ControllerSpec, Template
+from restow.domains.kubernetes.objects.meta import Annotations, NodeSelector, NodeSelectorTerm
+from restow.domains.kubernetes.objects.pod import ClaimSource, Volume
+from restow.domains.kubernetes.objects.storage import ClaimStatus
+from restow.domains.kubernetes.shape import workload_of
+from restow.framework import Change, InputError, Inventory, Problem
+
+MAX_PODS = 500_000  # that the manifests of one upload or command may become
+
+_DAEMON_TOLERATIONS = tuple(
+    Toleration(f"node.kubernetes.io/{problem}", "Exists", effect="NoSchedule")
+    for problem in ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable")
+)
+_HOST_NETWORK_TOLERATION = Toleration("node.kubernetes.io/network-unavailable", "Exists", effect="NoSchedule")
+
+
+def apply_manifests(stored: Inventory, records: list[KubeObject], notes: list[str]) -> Change[KubeObject]:
+    """Objects that have a uid came from a cluster and pass as they are."""
+    incoming = Inventory(records)
+    return _Applier(stored, incoming, notes).change(list({record.key: record for record in records}.values()))
+
+
+class _Applier:
+    def __init__(self, stored: Inventory, incoming: Inventory, notes: list[str]) -> None:
+        self._stored, self._incoming, self._notes = stored, incoming, notes
+        self._admission = Admission(stored, incoming, notes)
+        self._pods_left = MAX_PODS
+
+    def change(self, records: list[KubeObject]) -> Change[KubeObject]:
+        owners = {
+            (owner.kind, f"{pod.namespace}/{owner.name}")
+            for pod in self._incoming.of(Pod).values()
+            for owner in pod.metadata.owner_references
+        }
+        put: list[KubeObject] = []
+        applied = set()
+        for record in records:
+            if record.metadata.uid:
+                put.append(record)
+            elif isinstance(record, Pod):
+                record = replace(record, spec=self._admission.admit(record.spec, record.namespace))
+                put += self._as_placed(record)
+            elif isinstance(record, Controller) and record.spec.template and record.key not in owners:
+                applied.add(_uid(record))
+                put += self._expand(record, record.spec.template)
+            else:
+                put.append(record)
+        # What an earlier version of a manifest made, and this one does not, goes.
+        kept = {record.key for record in put} if applied else set()
+        remove = [
+            old.key
+            for old in (self._stored if applied else ())
+            if isinstance(old, KubeObject)
+            and old.key not in kept
+            and (old.metadata.controller or old.metadata).uid in applied
+        ]
+        return Change(remove, put)
+
+    def _as_placed(self, pod: Pod) -> list[Pod]:
+        """An unchanged pod keeps the node that it was given."""
+        old = self._stored.of(Pod).get(pod.full_name)
+        return [old if old and replace(old, spec=replace(old.spec, node_name="")) == pod else pod]
+
+    def _expand(self, manifest: Controller, template: Template) -> Iterator[KubeObject]:
+        spec = self._admission.admit(template.spec, manifest.namespace)
+        name, labels = manifest.metadata.name, template.metadata.labels
+        digest = hashlib.sha256(msgspec.json.encode(template, order="sorted")).hexdigest()[:8]
+        selector = manifest.spec.selector or LabelSelector(labels)
+        kind = type(manifest)
+        if kind is Deployment:
+            kind, name, revision = ReplicaSet, f"{name}-{digest}", {"pod-template-hash": digest}
+            labels, selector = (
+                labels | revision,
+                replace(selector, match_labels=selector.match_labels | revision),
+            )
+        elif kind is Job:
+            labels = {"job-name": name, "batch.kubernetes.io/job-name": name} | labels
+        elif kind is not ReplicaSet:
+            labels = labels | {"controller-revision-hash": f"{name}-{digest}"}
+        owner = Owner(kind.__name__, name, f"{kind.groups[0]}/v1", _uid(manifest), controller=True)
+        yield kind(Metadata(name, namespace=manifest.namespace, uid=owner.uid), ControllerSpec(selector))
+        annotations = replace(template.metadata.annotations, pinned_to=spec.node_name or None)
+        meta = Metadata(
+            namespace=manifest.namespace, labels=labels, annotations=annotations, owner_references=(owner,)
+        )
+        for pod in self._pods(manifest, name, meta, replace(spec, node_name="")):
+            if pod.full_name not in self._incoming.of(Pod):
+                yield from self._planned_claims(pod, manifest)
+                yield from self._as_placed(pod)
+
+    def _pods(self, manifest: Controller, name: str, meta: Metadata, spec: PodSpec) -> Iterator[Pod]:
+        if isinstance(manifest, DaemonSet):
+            yield from self._daemons(manifest, meta, spec)
+            return
+        wanted, field = manifest.spec, "spec.replicas"
+        count = wanted.replicas
+        if isinstance(manifest, Job):
+            count = min(
+                wanted.parallelism, wanted.parallelism if wanted.completions is None else wanted.completions
+            )
+            count, field, name = 0 if wanted.suspend else count, "spec.parallelism", f"{name}-job"
+        self._spend(manifest, count, field)
+        for index in range(wanted.ordinals.start, wanted.ordinals.start + count):
+            pod = Pod(replace(meta, name=f"{name}-{index}"), spec)
+            yield _with_identity(pod, manifest, index) if isinstance(manifest, StatefulSet) else pod
+
+    def _daemons(self, manifest: Controller, meta: Metadata, spec: PodSpec) -> Iterator[Pod]:
+        extra = _DAEMON_TOLERATIONS + ((_HOST_NETWORK_TOLERATION,) if spec.host_network else ())
+        spec = replace(spec, tolerations=spec.tolerations + extra)
+        nodes = NodeColumns(list((self._stored.of(Node) | self._incoming.of(Node)).values()))
+        if not nodes.objects:
+            self._notes.append(
+                f"DaemonSet {manifest.full_name} made no pods: apply it again once there are nodes."
+            )
+        needs = workload_of(Pod(meta, spec)).shape.node_needs
+        rows = np.flatnonzero(nodes.suiting(needs) & (nodes.untolerated_counts(spec.tolerations) == 0))
+        self._spend(manifest, len(rows), "spec.template")
+        for row in rows:
+            node = nodes.objects[row].metadata.name
+            if meta.annotations.pinned_to in (None, node):
+                term = NodeSelectorTerm(match_fields=(Requirement("metadata.name", "In", (node,)),))
+                rules = replace(spec.affinity.node_affinity, required=NodeSelector((term,)))
+                pinned = replace(spec, affinity=replace(spec.affinity, node_affinity=rules))
+                yield Pod(replace(meta, name=f"{manifest.metadata.name}-{node}"[:253]), pinned)
+
+    def _planned_claims(self, pod: Pod, manifest: Controller) -> Iterator[PersistentVolumeClaim]:
+        """Claims that controllers would create for the pod. Where their volumes will be is not known."""
+        names = [f"{pod.metadata.name}-{volume.name}" for volume in pod.spec.volumes if volume.ephemeral]
+        names += (
+            f"{each.metadata.name}-{pod.metadata.name}" for each in manifest.spec.volume_claim_templates
+        )
+        for name in names:
+            meta = Metadata(name[:253], namespace=pod.namespace, annotations=Annotations())
+            claim = PersistentVolumeClaim(meta, status=ClaimStatus("Planned"))
+            if not any(claim.full_name in known.of(type(claim)) for known in (self._stored, self._incoming)):
+                yield claim
+
+    def _spend(self, manifest: Controller, count: int, field: str) -> None:
+        self._pods_left -= count
+        if self._pods_left < 0:
+            problem = Problem(field, f"the manifests would become more than the limit of {MAX_PODS:,} pods")
+            raise InputError([problem], f"{manifest.kind} {manifest.full_name}")
+
+
+def _with_identity(pod: Pod, manifest: Controller, index: int) -> Pod:
+    name = pod.metadata.name
+    identity = {"statefulset.kubernetes.io/pod-name": name, "apps.kubernetes.io/pod-index": str(index)}
+    claims = tuple(
+        Volume(name=each.metadata.name, persistent_volume_claim=ClaimSource(f"{each.metadata.name}-{name}"))
+        for each in manifest.spec.volume_claim_templates
+    )
+    meta = replace(pod.metadata, labels=pod.metadata.labels | identity)
+    return Pod(meta, replace(pod.spec, volumes=pod.spec.volumes + claims))
+
+
+def _uid(manifest: Controller) -> str:
+    """Marks what a manifest made, so that its next version can replace it."""
+    return f"manifest/{manifest.kind}/{manifest.full_name}"

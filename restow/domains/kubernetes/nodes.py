@@ -1,0 +1,124 @@
+"""Nodes' labels and taints as columns. Each distinct value is matched once, whatever the node count."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cached_property, lru_cache
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from restow.domains.kubernetes.objects import Node, Requirement, Taint, Toleration
+from restow.domains.kubernetes.objects.meta import NodeSelector, NodeSelectorTerm
+from restow.domains.kubernetes.quantity import thousandths, to_amount
+from restow.domains.kubernetes.selectors import BLOCKING, satisfies, untolerated
+from restow.domains.kubernetes.shape import NodeNeeds
+from restow.framework import Amounts, Mask, Rows
+
+V = TypeVar("V", bound=Hashable)
+
+CORDON = Taint("node.kubernetes.io/unschedulable", "NoSchedule")
+
+
+class Interned(Generic[V]):
+    """A column of few distinct values: `values[codes[row]]`."""
+
+    def __init__(self, column: Iterable[V]) -> None:
+        self.code_of: dict[V, int] = {}
+        codes = [self.code_of.setdefault(value, len(self.code_of)) for value in column]
+        self.codes: Rows = np.array(codes, dtype=np.intp)
+        self.values = list(self.code_of)
+
+    def map(self, function: Callable[[V], int]) -> Amounts:
+        return np.array([function(value) for value in self.values], dtype=np.int64)[self.codes]
+
+    def among(self, values: Iterable[V]) -> Mask:
+        wanted = np.zeros(len(self.values), dtype=bool)
+        wanted[[self.code_of[value] for value in values if value in self.code_of]] = True
+        return wanted[self.codes]
+
+
+class NodeColumns:
+    """Masks are shared between callers, who must not change them."""
+
+    def __init__(self, nodes: Sequence[Node]) -> None:
+        self.objects = nodes
+        self.everywhere: Mask = np.ones(len(nodes), dtype=bool)
+        self.cordoned: Mask = np.array([node.spec.unschedulable for node in nodes], dtype=bool)
+        self.taints = Interned(node.spec.taints for node in nodes)
+        self.label = lru_cache(256)(self._label)
+        self.meeting = lru_cache(256)(self._meeting)
+
+    def allocatable(self) -> dict[str, Amounts]:
+        # The apiserver fills in an absent `allocatable` from `capacity`.
+        stated = [node.status.allocatable or node.status.capacity for node in self.objects]
+        resources = dict.fromkeys(resource for quantities in stated for resource in quantities)
+        return {
+            resource: Interned(quantities.get(resource, 0) for quantities in stated).map(
+                lambda quantity, resource=resource: to_amount(resource, thousandths(quantity))  # type: ignore[misc]
+            )
+            for resource in resources
+        }
+
+    def having(self, key: str) -> Mask:
+        return self.meeting(Requirement(key, "Exists"))
+
+    def meeting_all(self, requirements: Iterable[Requirement]) -> Mask:
+        mask = self.everywhere
+        for requirement in requirements:
+            mask = mask & self.meeting(requirement)
+        return mask
+
+    def named(self, requirement: Requirement) -> Mask:
+        """Nodes that meet a requirement on the one selectable field, `metadata.name`."""
+        mask = self._names.among(requirement.values if requirement.key == "metadata.name" else ())
+        return mask if requirement.operator == "In" else ~mask
+
+    def matching_term(self, term: NodeSelectorTerm) -> Mask:
+        if not (term.match_expressions or term.match_fields):
+            return ~self.everywhere
+        mask = self.meeting_all(term.match_expressions)
+        for requirement in term.match_fields:
+            mask = mask & self.named(requirement)
+        return mask
+
+    def matching(self, selector: NodeSelector | None) -> Mask:
+        if selector is None:
+            return self.everywhere
+        mask = ~self.everywhere
+        for term in selector.node_selector_terms:
+            mask |= self.matching_term(term)
+        return mask
+
+    def suiting(self, needs: NodeNeeds) -> Mask:
+        """Nodes that match a pod's node selector and its required node affinity."""
+        return self.meeting_all(needs.selector) & self.matching(needs.required)
+
+    def untolerated_counts(
+        self, tolerations: Sequence[Toleration], effects: tuple[str, ...] = BLOCKING
+    ) -> Amounts:
+        return self.taints.map(lambda taints: len(untolerated(taints, tolerations, effects)))
+
+    @cached_property
+    def images(self) -> dict[str, tuple[int, list[int]]]:
+        """For each image name its size, as the first node reports it, and the rows that hold it."""
+        images: dict[str, tuple[int, list[int]]] = {}
+        for row, node in enumerate(self.objects):
+            held = {name: image.size_bytes for image in node.status.images for name in image.names or ()}
+            for name, size in held.items():
+                images.setdefault(name, (size, []))[1].append(row)
+        return images
+
+    @cached_property
+    def _names(self) -> Interned[str]:
+        return Interned(node.metadata.name for node in self.objects)
+
+    def _label(self, key: str) -> Interned[str | None]:
+        return Interned(node.metadata.labels.get(key) for node in self.objects)
+
+    def _meeting(self, requirement: Requirement) -> Mask:
+        label = self.label(requirement.key)
+        match requirement.operator:
+            case "In":
+                return label.among(requirement.values)
+            case "NotIn":
+                return ~label.among(requirement.values)
+        return label.map(lambda value: satisfies(requirement, value)).astype(bool)

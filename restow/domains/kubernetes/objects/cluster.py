@@ -1,0 +1,105 @@
+"""Nodes, and the objects that set the rules for pods."""
+
+from typing import Annotated, ClassVar
+
+import msgspec
+
+from restow.domains.kubernetes.objects.meta import Int32, KubeObject, Namespaced, Part
+from restow.domains.kubernetes.objects.pod import Condition, Effect, Toleration
+from restow.domains.kubernetes.quantity import Quantity, check_quantities
+
+
+class Taint(Part, frozen=True):
+    key: str
+    effect: Effect
+    value: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.key}{self.value and '='}{self.value}:{self.effect}"
+
+
+class NodeSpec(Part, frozen=True):
+    unschedulable: bool = False
+    taints: tuple[Taint, ...] = ()
+
+
+class Image(Part, frozen=True):
+    names: tuple[str, ...] | None = None
+    size_bytes: Annotated[int, msgspec.Meta(ge=-1, le=2**53)] = 0
+
+
+class NodeStatus(Part, frozen=True):
+    capacity: dict[str, Quantity] = {}
+    allocatable: dict[str, Quantity] = {}
+    conditions: tuple[Condition, ...] = ()
+    images: tuple[Image, ...] = ()
+
+    def __post_init__(self) -> None:
+        check_quantities(self.capacity, "capacity")
+        check_quantities(self.allocatable, "allocatable")
+
+
+class Node(KubeObject):
+    spec: NodeSpec = NodeSpec()
+    status: NodeStatus = msgspec.field(default_factory=NodeStatus)
+
+
+class Namespace(KubeObject):
+    pass
+
+
+class ServiceSpec(Part, frozen=True):
+    selector: dict[str, str] = {}
+
+
+class Service(Namespaced):
+    spec: ServiceSpec = msgspec.field(default_factory=ServiceSpec)
+
+
+class PriorityClass(KubeObject):
+    groups: ClassVar[tuple[str, ...]] = ("scheduling.k8s.io",)
+
+    value: Int32 = 0
+    global_default: bool = False
+    preemption_policy: str = ""
+
+
+class ContainerLimits(Part, frozen=True):
+    type: str = ""
+    default: dict[str, Quantity] = {}
+    default_request: dict[str, Quantity] = {}
+    max: dict[str, Quantity] = {}
+    min: dict[str, Quantity] = {}
+
+    def __post_init__(self) -> None:
+        check_quantities(self.default, "default")
+        check_quantities(self.default_request, "defaultRequest")
+        check_quantities(self.max, "max")
+        check_quantities(self.min, "min")
+
+
+class LimitRangeSpec(Part, frozen=True):
+    limits: tuple[ContainerLimits, ...] = ()
+
+
+class LimitRange(Namespaced):
+    spec: LimitRangeSpec = LimitRangeSpec()
+
+
+class Overhead(Part, frozen=True):
+    pod_fixed: dict[str, Quantity] = {}
+
+    def __post_init__(self) -> None:
+        check_quantities(self.pod_fixed, "podFixed")
+
+
+class Scheduling(Part, frozen=True):
+    node_selector: dict[str, str] = {}
+    tolerations: tuple[Toleration, ...] = ()
+
+
+class RuntimeClass(KubeObject):
+    groups: ClassVar[tuple[str, ...]] = ("node.k8s.io",)
+
+    overhead: Overhead = msgspec.field(default_factory=Overhead)
+    scheduling: Scheduling = msgspec.field(default_factory=Scheduling)

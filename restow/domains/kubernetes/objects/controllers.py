@@ -1,0 +1,68 @@
+"""Objects that own pods. Their templates are kept only until a manifest has become its pods."""
+
+from typing import ClassVar
+
+import msgspec
+
+from restow.domains.kubernetes.objects.meta import Count, LabelSelector, Metadata, Namespaced, Part
+from restow.domains.kubernetes.objects.pod import PodSpec
+
+
+class Template(Part, frozen=True):
+    spec: PodSpec
+    metadata: Metadata = msgspec.field(default_factory=Metadata)
+
+
+class ClaimTemplate(Part, frozen=True):
+    metadata: Metadata
+
+
+class Ordinals(Part, frozen=True):
+    start: Count = 0
+
+
+class ControllerSpec(Part, frozen=True):
+    selector: LabelSelector | None = None
+    template: Template | None = None
+    replicas: Count = 1
+    # A StatefulSet's
+    ordinals: Ordinals = Ordinals()
+    volume_claim_templates: tuple[ClaimTemplate, ...] = ()
+    # A Job's
+    parallelism: Count = 1
+    completions: Count | None = None
+    suspend: bool = False
+
+
+class Controller(Namespaced):
+    groups: ClassVar[tuple[str, ...]] = ("apps", "extensions")
+
+    spec: ControllerSpec
+
+
+class Deployment(Controller):
+    pass
+
+
+class ReplicaSet(Controller):
+    pass
+
+
+class StatefulSet(Controller):
+    pass
+
+
+class DaemonSet(Controller):
+    pass
+
+
+class Job(Controller):
+    groups: ClassVar[tuple[str, ...]] = ("batch",)
+
+
+class ReplicationControllerSpec(Part, frozen=True):
+    selector: dict[str, str] = {}
+
+
+class ReplicationController(Namespaced):
+    spec: ReplicationControllerSpec

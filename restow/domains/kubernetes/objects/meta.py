@@ -1,0 +1,97 @@
+"""What all objects share: metadata and selectors."""
+
+from datetime import datetime
+from typing import Annotated, ClassVar, Literal
+
+import msgspec
+from msgspec import field
+
+from restow.framework import Record
+
+Int32 = Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]
+Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
+Name = Annotated[str, msgspec.Meta(max_length=253)]
+Time = Annotated[datetime, msgspec.Meta(tz=True)]
+
+
+class Part(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
+    """A piece of an object. Bare, it records only that a field was present."""
+
+
+class Requirement(Part, frozen=True):
+    key: str
+    operator: Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]
+    values: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        if self.operator == "In" and len(self.values) == 1:
+            return f"{self.key}={self.values[0]}"
+        return f"{self.key} {self.operator}" + (f" ({', '.join(self.values)})" if self.values else "")
+
+
+class LabelSelector(Part, frozen=True):
+    match_labels: dict[str, str] = {}
+    match_expressions: tuple[Requirement, ...] = ()
+
+
+class NodeSelectorTerm(Part, frozen=True):
+    match_expressions: tuple[Requirement, ...] = ()
+    match_fields: tuple[Requirement, ...] = ()
+
+
+class NodeSelector(Part, frozen=True):
+    node_selector_terms: tuple[NodeSelectorTerm, ...] = ()
+
+
+class Owner(Part, frozen=True):
+    kind: str = ""
+    name: str = ""
+    api_version: str = ""
+    uid: str = ""
+    controller: bool = False
+
+
+class Annotations(Part, frozen=True):
+    bind_completed: str | None = field(default=None, name="pv.kubernetes.io/bind-completed")
+    storage_class: str | None = field(default=None, name="volume.beta.kubernetes.io/storage-class")
+    # A waiting pod's `spec.nodeName`, which in that field would mean that it already runs there.
+    pinned_to: str | None = field(default=None, name="restow/node-name")
+
+
+class Metadata(Part, frozen=True):
+    name: Name = ""
+    generate_name: Name = ""
+    namespace: Name = ""
+    uid: str = ""
+    labels: dict[str, str] = {}
+    annotations: Annotations = Annotations()
+    owner_references: tuple[Owner, ...] = ()
+    creation_timestamp: Time | None = None
+    deletion_timestamp: Time | None = None
+
+    @property
+    def controller(self) -> Owner | None:
+        for owner in self.owner_references:
+            if owner.controller:
+                return owner
+        return None
+
+
+class KubeObject(Record, rename="camel"):
+    groups: ClassVar[tuple[str, ...]] = ("",)  # other groups have kinds of the same name
+
+    metadata: Metadata
+
+    @property
+    def full_name(self) -> str:
+        return self.metadata.name
+
+
+class Namespaced(KubeObject):
+    @property
+    def namespace(self) -> str:
+        return self.metadata.namespace or "default"
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.metadata.namespace or 'default'}/{self.metadata.name}"

@@ -1,0 +1,196 @@
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import field
+
+from restow.domains.kubernetes.objects.meta import (
+    Int32,
+    LabelSelector,
+    Namespaced,
+    NodeSelector,
+    NodeSelectorTerm,
+    Part,
+)
+from restow.domains.kubernetes.quantity import Quantity, check_quantities
+
+Effect = Literal["", "NoSchedule", "PreferNoSchedule", "NoExecute"]
+Weight = Annotated[int, msgspec.Meta(ge=0, le=100)]
+PortNumber = Annotated[int, msgspec.Meta(ge=0, le=65535)]
+
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+
+
+class Resources(Part, frozen=True):
+    requests: dict[str, Quantity] = {}
+    limits: dict[str, Quantity] = {}
+
+    def __post_init__(self) -> None:
+        check_quantities(self.requests, "requests")
+        check_quantities(self.limits, "limits")
+
+
+class Port(Part, frozen=True):
+    container_port: PortNumber = 0
+    host_port: PortNumber = 0
+    host_ip: str = field(default="", name="hostIP")
+    protocol: Literal["", "TCP", "UDP", "SCTP"] = "TCP"
+
+
+class Container(Part, frozen=True):
+    name: str = ""
+    image: str = ""
+    resources: Resources | None = None
+    ports: tuple[Port, ...] = ()
+    restart_policy: str = ""
+
+
+class Toleration(Part, frozen=True):
+    key: str = ""
+    operator: Literal["", "Equal", "Exists"] = ""
+    value: str = ""
+    effect: Effect = ""
+
+
+class PreferredNodes(Part, frozen=True):
+    weight: Weight
+    preference: NodeSelectorTerm
+
+
+class NodeRules(Part, frozen=True):
+    required: NodeSelector | None = field(default=None, name=_REQUIRED)
+    preferred: tuple[PreferredNodes, ...] = field(default=(), name=_PREFERRED)
+
+
+class PodTerm(Part, frozen=True):
+    topology_key: str
+    label_selector: LabelSelector | None = None
+    namespaces: tuple[str, ...] = ()
+    namespace_selector: LabelSelector | None = None
+    match_label_keys: tuple[str, ...] = ()
+    mismatch_label_keys: tuple[str, ...] = ()
+
+
+class PreferredPods(Part, frozen=True):
+    weight: Weight
+    pod_affinity_term: PodTerm
+
+
+class PodRules(Part, frozen=True):
+    required: tuple[PodTerm, ...] = field(default=(), name=_REQUIRED)
+    preferred: tuple[PreferredPods, ...] = field(default=(), name=_PREFERRED)
+
+
+class Affinity(Part, frozen=True):
+    node_affinity: NodeRules = NodeRules()
+    pod_affinity: PodRules = PodRules()
+    pod_anti_affinity: PodRules = PodRules()
+
+
+class SpreadConstraint(Part, frozen=True):
+    max_skew: Annotated[int, msgspec.Meta(ge=1, lt=2**31)]
+    topology_key: str
+    when_unsatisfiable: Literal["DoNotSchedule", "ScheduleAnyway"]
+    label_selector: LabelSelector | None = None
+    min_domains: Int32 = 1
+    node_affinity_policy: Literal["Honor", "Ignore"] = "Honor"
+    node_taints_policy: Literal["Honor", "Ignore"] = "Ignore"
+    match_label_keys: tuple[str, ...] = ()
+
+
+class ClaimSource(Part, frozen=True):
+    claim_name: str
+
+
+class Disk(Part, frozen=True):
+    """Any of the in-tree disks. Each kind sets its own identifying fields."""
+
+    pd_name: str = ""
+    volume_id: str = field(default="", name="volumeID")
+    disk_uri: str = field(default="", name="diskURI")
+    iqn: str = ""
+    monitors: tuple[str, ...] = ()
+    pool: str = "rbd"
+    image: str = ""
+    read_only: bool = False
+
+
+class DiskSources(Part, frozen=True):
+    aws_elastic_block_store: Disk | None = None
+    azure_disk: Disk | None = None
+    cinder: Disk | None = None
+    gce_persistent_disk: Disk | None = None
+    iscsi: Disk | None = None
+    rbd: Disk | None = None
+
+    def disk(self) -> tuple[str, Disk] | None:
+        for kind in DiskSources.__struct_fields__:
+            if disk := getattr(self, kind):
+                return kind, disk
+        return None
+
+
+class Volume(DiskSources, frozen=True):
+    name: str = ""
+    persistent_volume_claim: ClaimSource | None = None
+    ephemeral: Part | None = None
+
+
+class Named(Part, frozen=True):
+    name: str = ""
+
+
+class PodSpec(Part, frozen=True):
+    containers: tuple[Container, ...] = ()
+    init_containers: tuple[Container, ...] = ()
+    resources: Resources | None = None
+    overhead: dict[str, Quantity] = {}
+    node_name: str = ""
+    node_selector: dict[str, str] = {}
+    affinity: Affinity = Affinity()
+    tolerations: tuple[Toleration, ...] = ()
+    topology_spread_constraints: tuple[SpreadConstraint, ...] = ()
+    volumes: tuple[Volume, ...] = ()
+    host_network: bool = False
+    priority: Int32 | None = None
+    priority_class_name: str = ""
+    preemption_policy: str = ""
+    runtime_class_name: str = ""
+    scheduler_name: str = ""
+    scheduling_gates: tuple[Named, ...] = ()
+    resource_claims: tuple[Named, ...] = ()
+
+    def __post_init__(self) -> None:
+        check_quantities(self.overhead, "overhead")
+
+
+class ContainerStatus(Part, frozen=True):
+    name: str = ""
+    resources: Resources | None = None
+    allocated_resources: dict[str, Quantity] = {}
+
+    def __post_init__(self) -> None:
+        check_quantities(self.allocated_resources, "allocatedResources")
+
+
+class Condition(Part, frozen=True):
+    type: str = ""
+    status: str = ""
+    reason: str = ""
+
+
+class PodStatus(Part, frozen=True):
+    phase: str = ""
+    nominated_node_name: str = ""
+    conditions: tuple[Condition, ...] = ()
+    container_statuses: tuple[ContainerStatus, ...] = ()
+    init_container_statuses: tuple[ContainerStatus, ...] = ()
+
+
+class Pod(Namespaced):
+    spec: PodSpec
+    status: PodStatus = PodStatus()
+
+    @property
+    def finished(self) -> bool:
+        return self.status.phase in ("Succeeded", "Failed")

@@ -1,0 +1,63 @@
+"""Decoding dumps and manifests."""
+
+import re
+import secrets
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from restow.domains.kubernetes.objects import KINDS, Controller, KubeObject, Namespace, Pod
+from restow.domains.kubernetes.typos import misplaced_keys
+from restow.framework import Document, InputError, Problem, Reading
+
+_BY_NAME = {kind.__name__.lower(): kind for kind in KINDS}
+_NAME = re.compile(r"[^\x00-\x20/]*")
+
+
+def kind_of(document: Document, name: str | None = None) -> type[KubeObject] | None:
+    kind = _BY_NAME.get((name or document.kind).lower())
+    group = document.api_version.rpartition("/")[0]
+    return kind if kind and (not group or group in kind.groups) else None
+
+
+def listed_kind(document: Document) -> type[KubeObject] | None:
+    return kind_of(document, document.kind[:-4]) if document.kind.endswith("List") else None
+
+
+def read(documents: Sequence[Document]) -> Reading[KubeObject]:
+    reading: Reading[KubeObject] = Reading()
+    ignored: Counter[str] = Counter()
+    for document in documents:
+        if kind := kind_of(document):
+            record = _decode(document, kind, reading.notes)
+            reading.records.append(record)
+            # One object alone says nothing about the others of its kind.
+            if record.metadata.uid and len(documents) > 1:
+                reading.dumped_kinds.add(record.kind)
+            reading.dumped_namespaces.add(record.full_name if kind is Namespace else record.namespace)
+        elif listed := listed_kind(document):
+            reading.dumped_kinds.add(listed.__name__)
+        elif not document.kind.endswith("List"):
+            ignored[document.kind[:63]] += 1
+    if ignored:
+        counts = ", ".join(f"{count} {kind}" for kind, count in ignored.most_common(20))
+        reading.notes.append(f"Ignored what scheduling does not read: {counts}.")
+    return reading
+
+
+def _decode(document: Document, kind: type[KubeObject], notes: list[str]) -> KubeObject:
+    record = document.decode(kind)
+    meta = record.metadata
+    if not meta.name and meta.generate_name:
+        meta = record.metadata = replace(meta, name=meta.generate_name + secrets.token_hex(4))
+    if not (meta.name and _NAME.fullmatch(meta.name + meta.namespace)):
+        problem = Problem("metadata.name", "must be given; it and the namespace may hold no space or slash")
+        raise InputError([problem], document.where)
+    if isinstance(record, Controller) and meta.uid:
+        record.spec = replace(record.spec, template=None, volume_claim_templates=())
+    elif isinstance(record, Controller | Pod) and not meta.uid:
+        if isinstance(record, Controller) and not record.spec.template and kind.__name__ != "ReplicaSet":
+            raise InputError([Problem("spec.template", "must be given")], document.where)
+        notes += (f"{document.where}: {problem}" for problem in misplaced_keys(document))
+    return record

@@ -1,0 +1,141 @@
+"""What a pod asks of a node. Sums are exact, in thousandths, and rounded once at the end."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple, TypeAlias
+
+from restow.domains.kubernetes.objects import Container, Pod, PodSpec
+from restow.domains.kubernetes.quantity import Quantity, thousandths, to_amount
+
+Exact: TypeAlias = dict[str, int]  # thousandths by resource
+
+# In scoring, a container that states no request counts as this much.
+ASSUMED: Exact = {"cpu": 100, "memory": 200 * 2**20 * 1000}
+
+
+class Requests(NamedTuple):
+    real: dict[str, int]  # in the scheduler's units, without zeros
+    assumed_running: dict[str, int]  # what it counts as in scores, once it is on a node
+    assumed_incoming: dict[str, int]  # and while it is scored itself
+
+
+def pod_requests(spec: PodSpec, resized: Mapping[str, Exact]) -> Requests:
+    containers = containers_total(spec, resized, {})
+    pod_level = _pod_level(spec, containers)
+    overhead = _exact(spec.overhead)
+    real = _add(containers | pod_level, overhead)
+    assumed = containers_total(spec, resized, ASSUMED)
+    # kube-scheduler scores an incoming pod without its pod-level requests, but a running one with them.
+    incoming = running = _amounts(_add(assumed, overhead))
+    if pod_level:
+        unstated = {resource: amount for resource, amount in ASSUMED.items() if resource not in real}
+        running = _amounts(_add(containers_total(spec, resized, unstated) | pod_level, overhead))
+    return Requests(_amounts(real), running, incoming)
+
+
+def containers_total(spec: PodSpec, resized: Mapping[str, Exact], assumed: Exact) -> Exact:
+    """The most that the containers need at any one time."""
+    return _largest(need for _, need in _phases(spec, resized, assumed))
+
+
+def resized_containers(pod: Pod) -> dict[str, Exact]:
+    """What each container holds, where a resize makes that differ from its spec."""
+    all_statuses = (*pod.status.container_statuses, *pod.status.init_container_statuses)
+    statuses = {status.name: status for status in all_statuses if status.resources}
+    if not statuses:
+        return {}
+    infeasible = any(c.type == "PodResizePending" and c.reason == "Infeasible" for c in pod.status.conditions)
+    resized = {}
+    for container in (*pod.spec.containers, *filter(is_sidecar, pod.spec.init_containers)):
+        if (status := statuses.get(container.name)) and status.resources:
+            stated = _stated(container)
+            held = (_exact(status.resources.requests), _exact(status.allocated_resources))
+            if (largest := _largest(held if infeasible else (stated, *held))) != stated:
+                resized[container.name] = largest
+    return resized
+
+
+def who_asks(spec: PodSpec, resource: str) -> str:
+    """The part of a pod that sets its request for a resource."""
+    if resource in _pod_level(spec, containers_total(spec, {}, {})):
+        asker = "the pod-level request"
+    else:
+        containers, _ = max(_phases(spec, {}, {}), key=lambda phase: phase[1].get(resource, 0))
+        asker = " + ".join(
+            f"{_role(spec, container)} {container.name}".strip()
+            for container in containers
+            if _stated(container).get(resource)
+        )
+    return f"{asker}{asker and ' + '}the pod overhead" if resource in spec.overhead else asker
+
+
+def scored_resources(requests: Mapping[str, int], allocatable: Mapping[str, object]) -> set[str]:
+    """Resources that can enter a score: the basic ones always, and others if the pod asks for them."""
+    return allocatable.keys() & {"cpu", "memory", "ephemeral-storage", *requests}
+
+
+def is_sidecar(init_container: Container) -> bool:
+    return init_container.restart_policy == "Always"
+
+
+def _phases(
+    spec: PodSpec, resized: Mapping[str, Exact], assumed: Exact
+) -> list[tuple[list[Container], Exact]]:
+    """The containers that run together, and their need: the main phase, then each init container."""
+    sidecars: list[Container] = []
+    groups = []
+    for container in spec.init_containers:
+        if is_sidecar(container):
+            sidecars.append(container)
+        else:
+            groups.append([container, *sidecars])
+    return [
+        (group, _add(*(assumed | resized.get(container.name, _stated(container)) for container in group)))
+        for group in ([*spec.containers, *sidecars], *groups)
+    ]
+
+
+def _role(spec: PodSpec, container: Container) -> str:
+    if container in spec.containers:
+        return "container"
+    return "sidecar" if is_sidecar(container) else "init container"
+
+
+def _stated(container: Container) -> Exact:
+    """A container's requests. The apiserver copies a limit into a request that is absent."""
+    return _exact(container.resources.limits | container.resources.requests) if container.resources else {}
+
+
+def _pod_level(spec: PodSpec, containers: Exact) -> Exact:
+    if not spec.resources:
+        return {}
+    stated = _exact(spec.resources.requests)
+    if spec.resources.limits:  # the apiserver then fills in absent requests
+        from_containers = {name: containers[name] for name in ASSUMED if name in containers}
+        stated = _exact(spec.resources.limits) | from_containers | stated
+    return {
+        name: amount for name, amount in stated.items() if name in ASSUMED or name.startswith("hugepages-")
+    }
+
+
+def _exact(resources: Mapping[str, Quantity]) -> Exact:
+    return {resource: thousandths(quantity) for resource, quantity in resources.items()}
+
+
+def _amounts(exact: Exact) -> dict[str, int]:
+    return {resource: to_amount(resource, amount) for resource, amount in exact.items() if amount}
+
+
+def _add(*needs: Exact) -> Exact:
+    total: Exact = {}
+    for need in needs:
+        for resource, amount in need.items():
+            total[resource] = total.get(resource, 0) + amount
+    return total
+
+
+def _largest(needs: Iterable[Exact]) -> Exact:
+    largest: Exact = {}
+    for need in needs:
+        for resource, amount in need.items():
+            largest[resource] = max(largest.get(resource, 0), amount)
+    return largest

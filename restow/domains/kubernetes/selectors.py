@@ -1,0 +1,79 @@
+"""Label selectors, and the matching of tolerations to taints."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import TypeAlias
+
+from restow.domains.kubernetes.objects import LabelSelector, Requirement, Taint, Toleration
+
+Selector: TypeAlias = tuple[Requirement, ...]  # all must hold
+
+NOTHING: Selector = (Requirement("", "In"),)  # what an absent selector selects
+BLOCKING = ("NoSchedule", "NoExecute")
+
+_INTEGER = re.compile(r"[+-]?\d{1,18}", re.ASCII)
+
+
+def equals(labels: Mapping[str, str]) -> Selector:
+    return tuple(Requirement(key, "In", (labels[key],)) for key in sorted(labels))
+
+
+def compile_selector(
+    selector: LabelSelector | None,
+    own_labels: Mapping[str, str] | None = None,
+    same: Iterable[str] = (),
+    different: Iterable[str] = (),
+) -> Selector:
+    """`same` and `different` are matchLabelKeys and mismatchLabelKeys, unless already merged in."""
+    if selector is None:
+        return NOTHING
+    merged = {requirement.key for requirement in selector.match_expressions}
+    own = {key: value for key, value in (own_labels or {}).items() if key not in merged}
+    return (
+        *equals(selector.match_labels),
+        *selector.match_expressions,
+        *(Requirement(key, "In", (own[key],)) for key in same if key in own),
+        *(Requirement(key, "NotIn", (own[key],)) for key in different if key in own),
+    )
+
+
+def satisfies(requirement: Requirement, value: str | None) -> bool:
+    """Whether a label's value, or with None its absence, meets the requirement."""
+    match requirement.operator:
+        case "In":
+            return value in requirement.values
+        case "NotIn":
+            return value not in requirement.values
+        case "Exists":
+            return value is not None
+        case "DoesNotExist":
+            return value is None
+    if value is None or len(requirement.values) != 1:
+        return False
+    if not (_INTEGER.fullmatch(value) and _INTEGER.fullmatch(bound := requirement.values[0])):
+        return False
+    return int(value) > int(bound) if requirement.operator == "Gt" else int(value) < int(bound)
+
+
+def matches(selector: Selector, labels: Mapping[str, str]) -> bool:
+    return all(satisfies(requirement, labels.get(requirement.key)) for requirement in selector)
+
+
+def describe(selector: Selector) -> str:
+    return "no pod" if selector == NOTHING else ", ".join(map(str, selector)) or "any label"
+
+
+def untolerated(
+    taints: Iterable[Taint], tolerations: Iterable[Toleration], effects: tuple[str, ...] = BLOCKING
+) -> list[Taint]:
+    return [
+        taint
+        for taint in taints
+        if taint.effect in effects
+        and not any(
+            toleration.effect in ("", taint.effect)
+            and toleration.key in ("", taint.key)
+            and (toleration.operator == "Exists" or toleration.value == taint.value)
+            for toleration in tolerations
+        )
+    ]

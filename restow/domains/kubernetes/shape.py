@@ -1,0 +1,184 @@
+"""A pod's scheduling fields, worked out once and shared by all pods that have the same."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+from weakref import WeakValueDictionary
+
+import msgspec
+from msgspec.structs import replace
+
+from restow.domains.kubernetes.objects import Owner, Pod, PodSpec, Toleration
+from restow.domains.kubernetes.objects.meta import NodeSelector
+from restow.domains.kubernetes.objects.pod import Disk, PodTerm
+from restow.domains.kubernetes.requests import Exact, is_sidecar, pod_requests, resized_containers
+from restow.domains.kubernetes.selectors import Selector, compile_selector, equals
+from restow.framework import Workload
+
+ANY_ADDRESS = "0.0.0.0"
+
+
+class HostPort(NamedTuple):
+    protocol: str
+    port: int
+    address: str | None  # None stands for the port on whichever address
+
+
+class Claim(NamedTuple):
+    namespace: str
+    name: str
+
+
+class Term(NamedTuple):
+    """One pod affinity or anti-affinity term."""
+
+    rule: Literal["near", "apart", "prefer"]
+    weight: int  # of a preference; negative for anti-affinity
+    topology_key: str
+    selector: Selector
+    namespaces: frozenset[str]
+    namespace_selector: Selector | None
+
+
+class NodeNeeds(NamedTuple):
+    selector: Selector
+    required: NodeSelector | None
+
+
+class Shape:
+    """Shapes are interned, so they compare and hash by identity."""
+
+    def __init__(
+        self,
+        namespace: str,
+        labels: dict[str, str],
+        spec: PodSpec,
+        owner: Owner | None,
+        terminating: bool,
+        claims: dict[str, bool],
+        resized: dict[str, Exact],
+    ) -> None:
+        self.namespace, self.labels, self.spec = namespace, labels, spec
+        self.owner, self.terminating = owner, terminating
+        self.claims = {Claim(namespace, name): ephemeral for name, ephemeral in claims.items()}
+        self.requests = pod_requests(spec, resized)
+        self.request_key = tuple(tuple(requests.items()) for requests in self.requests)
+        self.ports = tuple(self._ports())
+        self.terms = tuple(self._terms())
+        self.disks: list[tuple[str, Disk]] = [disk for volume in spec.volumes if (disk := volume.disk())]
+
+    @cached_property
+    def node_needs(self) -> NodeNeeds:
+        return NodeNeeds(equals(self.spec.node_selector), self.spec.affinity.node_affinity.required)
+
+    @property
+    def tolerations(self) -> tuple[Toleration, ...]:
+        return self.spec.tolerations
+
+    @cached_property
+    def images(self) -> tuple[str, ...]:
+        """Each container's image, with the tag that an untagged name stands for."""
+        names = (container.image for container in (*self.spec.init_containers, *self.spec.containers))
+        return tuple(name if ":" in name.rpartition("/")[2] else f"{name}:latest" for name in names)
+
+    @cached_property
+    def features(self) -> frozenset[Hashable]:
+        """Everything by which running pods are looked up."""
+        return frozenset(
+            (
+                self.namespace,
+                *self.labels.items(),
+                *self.terms,
+                *(("claim", *claim) for claim, ephemeral in self.claims.items() if not ephemeral),
+                *self.ports,
+                *(port._replace(address=None) for port in self.ports),
+                *(
+                    ("disk", name, disk.read_only)
+                    for kind, disk in self.disks
+                    for name in disk_names(kind, disk)
+                ),
+            )
+        )
+
+    def _ports(self) -> Iterator[HostPort]:
+        for container in (*self.spec.containers, *filter(is_sidecar, self.spec.init_containers)):
+            for port in container.ports:
+                if number := port.host_port or (self.spec.host_network and port.container_port):
+                    yield HostPort(port.protocol or "TCP", number, port.host_ip or ANY_ADDRESS)
+
+    def _terms(self) -> Iterator[Term]:
+        near, apart = self.spec.affinity.pod_affinity, self.spec.affinity.pod_anti_affinity
+        yield from (self._term("near", 0, term) for term in near.required)
+        yield from (self._term("apart", 0, term) for term in apart.required)
+        for sign, rules in ((1, near), (-1, apart)):
+            for preferred in rules.preferred:
+                yield self._term("prefer", sign * preferred.weight, preferred.pod_affinity_term)
+
+    def _term(self, rule: Literal["near", "apart", "prefer"], weight: int, term: PodTerm) -> Term:
+        selector = compile_selector(
+            term.label_selector, self.labels, term.match_label_keys, term.mismatch_label_keys
+        )
+        if term.namespace_selector is None:
+            namespaces, by_label = frozenset(term.namespaces or [self.namespace]), None
+        else:
+            namespaces, by_label = frozenset(term.namespaces), compile_selector(term.namespace_selector)
+        return Term(rule, weight, term.topology_key, selector, namespaces, by_label)
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class PodWorkload(Workload):
+    pod: Pod
+    shape: Shape
+
+    def changed(self, **fields: object) -> "PodWorkload":
+        """The same pod, waiting, with other values in its spec."""
+        return workload_of(replace(self.pod, spec=replace(self.pod.spec, node_name="", **fields)))
+
+
+_shapes: WeakValueDictionary[bytes, Shape] = WeakValueDictionary()
+_encode = msgspec.msgpack.Encoder().encode
+
+
+def workload_of(pod: Pod) -> PodWorkload:
+    meta, spec = pod.metadata, pod.spec
+    claims = {}
+    for volume in spec.volumes:
+        if volume.persistent_volume_claim:
+            claims[volume.persistent_volume_claim.claim_name] = False
+        elif volume.ephemeral:
+            claims[f"{meta.name}-{volume.name}"] = True
+    # Other volumes bear on no step, and their generated names would make every pod unique.
+    disks = spec.volumes and tuple(volume for volume in spec.volumes if volume.disk())
+    shared = replace(spec, node_name=meta.annotations.pinned_to or "", volumes=disks)
+    terminating = meta.deletion_timestamp is not None
+    fields = (
+        pod.namespace,
+        meta.labels,
+        shared,
+        meta.controller,
+        terminating,
+        claims,
+        resized_containers(pod),
+    )
+    if (shape := _shapes.get(key := _encode(fields))) is None:
+        shape = _shapes[key] = Shape(*fields)
+    gates = ", ".join(gate.name for gate in spec.scheduling_gates) if spec.scheduling_gates else ""
+    return PodWorkload(
+        name=pod.full_name,
+        host=spec.node_name or None,
+        signature=shape,
+        priority=spec.priority or 0,
+        created=meta.creation_timestamp.timestamp() if meta.creation_timestamp else float("inf"),
+        scheduler=spec.scheduler_name or "default-scheduler",
+        hold=f"Scheduling is blocked due to non-empty scheduling gates: {gates}" if gates else None,
+        pod=pod,
+        shape=shape,
+    )
+
+
+def disk_names(kind: str, disk: Disk) -> list[str]:
+    """Two disks are the same if they share any of these names."""
+    if kind == "rbd":
+        return [f"rbd {monitor} {disk.pool}/{disk.image}" for monitor in disk.monitors]
+    return [f"{kind} {disk.pd_name or disk.volume_id or disk.disk_uri or disk.iqn}"]

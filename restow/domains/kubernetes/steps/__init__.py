@@ -1,0 +1,1 @@
+"""kube-scheduler's default plugins, under their own names and with their own args."""

@@ -1,0 +1,59 @@
+from collections.abc import Hashable
+
+import numpy as np
+from pydantic import Field
+
+from restow.domains.kubernetes.cluster import KubeCluster
+from restow.domains.kubernetes.requests import scored_resources
+from restow.domains.kubernetes.shape import PodWorkload
+from restow.domains.kubernetes.steps.base import CPU_AND_MEMORY, KubeWeigher, ResourceWeight
+from restow.framework import Context, Reads, Rows, Scores, StepParams
+
+
+class EqualResource(ResourceWeight):
+    weight: int = Field(default=1, ge=0, le=1, description="Resources all count alike.")
+
+
+class NodeResourcesBalancedAllocation(KubeWeigher):
+    """Prefer nodes on which the resources would be equally full, so that none is stranded."""
+
+    name = "NodeResourcesBalancedAllocation"
+    reads = Reads.HOST
+
+    class Params(StepParams):
+        resources: tuple[EqualResource, ...] = Field(default=(), description="By default cpu and memory.")
+
+    params: Params
+
+    def initialize(self, context: Context) -> None:
+        self._resources = list(dict.fromkeys(each.name for each in self.params.resources or CPU_AND_MEMORY))
+
+    def applies(self, workload: PodWorkload) -> bool:
+        return not workload.shape.requests.real.keys().isdisjoint(self._resources)
+
+    def cache_key(self, workload: PodWorkload) -> Hashable:
+        return workload.shape.request_key
+
+    def score(self, cluster: KubeCluster, workload: PodWorkload, rows: Rows) -> Scores:
+        requests = workload.shape.requests.real
+        scored = scored_resources(requests, cluster.allocatable)
+        shares, present = [], []
+        for resource in filter(scored.__contains__, self._resources):
+            capacity = cluster.allocatable[resource][rows]
+            used = np.minimum(cluster.requested[resource][rows] + requests.get(resource, 0), capacity)
+            shares.append(used / np.maximum(capacity, 1))
+            present.append(capacity > 0)
+        if len(shares) < 2:
+            return np.full(len(rows), 100.0)
+        return np.floor((1 - _deviation(shares, present)) * 100)  # type: ignore[no-any-return]
+
+
+def _deviation(shares: list[Scores], present: list[Scores]) -> Scores:
+    """The standard deviation of the shares that a node has, rounded at each step as kube-scheduler's is."""
+    if len(shares) == 2:
+        return np.abs(shares[0] - shares[1]) / 2 * (present[0] & present[1])  # type: ignore[no-any-return]
+    count = np.sum(present, axis=0)
+    mean = sum(shares) / np.maximum(count, 1)
+    squares = sum((share - mean) ** 2 * has for share, has in zip(shares, present, strict=True))
+    gap = np.max(shares, axis=0) - np.min(shares, axis=0, where=present, initial=1)
+    return np.select([count > 2, count == 2], [np.sqrt(squares / np.maximum(count, 1)), gap / 2], 0)

@@ -1,0 +1,63 @@
+from collections.abc import Hashable, Iterator
+
+import numpy as np
+from msgspec.structs import replace
+
+from restow.domains.kubernetes.census import Having
+from restow.domains.kubernetes.cluster import KubeCluster
+from restow.domains.kubernetes.objects import Container
+from restow.domains.kubernetes.shape import ANY_ADDRESS, HostPort, PodWorkload
+from restow.domains.kubernetes.steps.base import KubeFilter
+from restow.framework import Mask, Objection, Reads, Remedy, Rows
+
+REASON = "node(s) didn't have free ports for the requested pod ports"
+
+
+class NodePorts(KubeFilter):
+    """Keep nodes on which the pod's host ports are free."""
+
+    name = "NodePorts"
+    reads = Reads.HOST
+
+    def applies(self, workload: PodWorkload) -> bool:
+        return bool(workload.shape.ports)
+
+    def cache_key(self, workload: PodWorkload) -> Hashable:
+        return workload.shape.ports
+
+    def objections(self, cluster: KubeCluster, workload: PodWorkload, rows: Rows) -> Iterator[Objection]:
+        for port in workload.shape.ports:
+            yield REASON, _taken(cluster, port, rows)
+
+    def explain(self, cluster: KubeCluster, workload: PodWorkload, row: int) -> str:
+        ports = ", ".join(f"{port.port}/{port.protocol}" for port in _clashes(cluster, workload, row))
+        return f"{REASON}: {ports} is taken"
+
+    def remedies(self, cluster: KubeCluster, workload: PodWorkload, row: int) -> Iterator[Remedy]:
+        spec, number = workload.shape.spec, _clashes(cluster, workload, row)[0].port
+
+        def without(containers: tuple[Container, ...]) -> tuple[Container, ...]:
+            return tuple(
+                replace(
+                    each, ports=tuple(p for p in each.ports if (p.host_port or p.container_port) != number)
+                )
+                for each in containers
+            )
+
+        changed = workload.changed(
+            containers=without(spec.containers), init_containers=without(spec.init_containers)
+        )
+        yield Remedy(f"Give up the host port {number}", changed, 0.7)
+
+
+def _taken(cluster: KubeCluster, port: HostPort, rows: Rows) -> Mask:
+    addresses = [None] if port.address == ANY_ADDRESS else [port.address, ANY_ADDRESS]
+    census = cluster.census
+    users = [
+        census.count(Having(port._replace(address=address)), census.by_node)[rows] for address in addresses
+    ]
+    return np.any(users, axis=0)  # type: ignore[return-value]
+
+
+def _clashes(cluster: KubeCluster, workload: PodWorkload, row: int) -> list[HostPort]:
+    return [port for port in workload.shape.ports if _taken(cluster, port, np.array([row]))[0]]

@@ -1,0 +1,199 @@
+from collections.abc import Hashable, Iterator
+from itertools import pairwise
+from typing import Literal, Self
+
+import numpy as np
+from msgspec.structs import replace
+from pydantic import Field, model_validator
+
+from restow.domains.kubernetes.cluster import KubeCluster
+from restow.domains.kubernetes.objects import Container, Resources
+from restow.domains.kubernetes.quantity import format_amount, is_bytes, thousandths, to_amount
+from restow.domains.kubernetes.requests import scored_resources, who_asks
+from restow.domains.kubernetes.shape import PodWorkload
+from restow.domains.kubernetes.steps.base import CPU_AND_MEMORY, KubeFilter, KubeWeigher, ResourceWeight
+from restow.framework import (
+    Amounts,
+    Context,
+    NotReadyError,
+    Objection,
+    Reads,
+    Remedy,
+    Rows,
+    Scores,
+    StepParams,
+)
+
+
+class Point(StepParams):
+    utilization: int = Field(default=0, ge=0, le=100, description="Percent of the resource in use.")
+    score: int = Field(default=0, ge=0, le=10)
+
+
+class Curve(StepParams):
+    shape: tuple[Point, ...] = Field(min_length=1, description="Points joined by straight lines.")
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if any(left.utilization >= right.utilization for left, right in pairwise(self.shape)):
+            raise ValueError("the points' utilization must increase")
+        return self
+
+    def table(self) -> Amounts:
+        """The score, out of 100, for each whole percent of use."""
+        table = np.full(101, self.shape[0].score * 10)
+        for left, right in pairwise(self.shape):
+            run = np.arange(101 - left.utilization).clip(max=right.utilization - left.utilization)
+            rise = (right.score - left.score) * 10 * run / (right.utilization - left.utilization)
+            table[left.utilization :] = left.score * 10 + np.trunc(rise)
+        return table
+
+
+class ScoringStrategy(StepParams):
+    type: Literal["LeastAllocated", "MostAllocated", "RequestedToCapacityRatio"] = "LeastAllocated"
+    resources: tuple[ResourceWeight, ...] = Field(default=(), description="By default cpu and memory.")
+    requested_to_capacity_ratio: Curve | None = None
+
+    @model_validator(mode="after")
+    def _check_curve(self) -> Self:
+        if self.type == "RequestedToCapacityRatio" and not self.requested_to_capacity_ratio:
+            raise ValueError("this type needs requestedToCapacityRatio.shape")
+        return self
+
+
+class NodeResourcesFit(KubeFilter, KubeWeigher):
+    """Keep nodes that have room for the pod's requests.
+
+    As a weigher, score how full a node would be: LeastAllocated spreads pods, MostAllocated packs
+    them, and RequestedToCapacityRatio follows a curve.
+    """
+
+    name = "NodeResourcesFit"
+    reads = Reads.HOST
+    reports_every_reason = True
+
+    class Params(StepParams):
+        ignored_resources: tuple[str, ...] = Field(
+            default=(), description="Extended resources not to filter by."
+        )
+        ignored_resource_groups: tuple[str, ...] = Field(default=(), description="The same, by their domain.")
+        scoring_strategy: ScoringStrategy | None = Field(
+            default=None, description="By default LeastAllocated."
+        )
+
+    params: Params
+
+    def initialize(self, context: Context) -> None:
+        if context.cluster and context.cluster.names and not context.cluster.allocatable:
+            raise NotReadyError("no node reports status.allocatable")
+        strategy = self.params.scoring_strategy or ScoringStrategy.model_construct()
+        self._weights = [(each.name, each.weight or 1) for each in strategy.resources or CPU_AND_MEMORY]
+        self._packs = strategy.type == "MostAllocated"
+        curve = strategy.requested_to_capacity_ratio
+        self._curve = curve.table() if curve and strategy.type == "RequestedToCapacityRatio" else None
+
+    def cache_key(self, workload: PodWorkload) -> Hashable:
+        return workload.shape.request_key
+
+    def objections(self, cluster: KubeCluster, workload: PodWorkload, rows: Rows) -> Iterator[Objection]:
+        for resource, wanted, free in self._needs(cluster, workload, rows):
+            yield _reason(resource), free < wanted
+
+    def explain(self, cluster: KubeCluster, workload: PodWorkload, row: int) -> str:
+        parts = []
+        for resource, wanted, free in self._shortages(cluster, workload, row):
+            if resource == "pods":
+                parts.append(
+                    f"Too many pods: it allows {cluster.allocatable.get('pods', cluster.zeros)[row]}"
+                )
+                continue
+            need, left, short = (
+                format_amount(resource, amount) for amount in (wanted, max(free, 0), wanted - free)
+            )
+            asker = who_asks(workload.shape.spec, resource)
+            parts.append(f"{_reason(resource)}: {short} short ({need} for {asker}, {left} free)")
+        return "; ".join(parts)
+
+    def distance(self, cluster: KubeCluster, workload: PodWorkload, rows: Rows) -> Scores:
+        # Each resource that is short counts 1, and up to 1 more for how short it is.
+        shares = ((1 - free / wanted).clip(0, 1) for _, wanted, free in self._needs(cluster, workload, rows))
+        return sum((share + (share > 0) for share in shares), np.full(len(rows), -1.0))
+
+    def remedies(self, cluster: KubeCluster, workload: PodWorkload, row: int) -> Iterator[Remedy]:
+        for resource, wanted, free in self._shortages(cluster, workload, row):
+            lower = free - free % 2**20 if is_bytes(resource) else free
+            if lower > 0 and resource != "pods":
+                before, after = format_amount(resource, wanted), format_amount(resource, lower)
+                text = f"Lower the {resource} request from {before} to {after}"
+                yield Remedy(text, _with_request(workload, resource, wanted, lower), 1 - lower / wanted)
+
+    def score(self, cluster: KubeCluster, workload: PodWorkload, rows: Rows) -> Scores:
+        requests = workload.shape.requests.assumed_incoming
+        scored = scored_resources(requests, cluster.allocatable)
+        total = weights = cluster.zeros[: len(rows)]
+        for resource, weight in self._weights:
+            if resource not in scored:
+                continue
+            capacity = cluster.allocatable[resource][rows]
+            before = cluster.assumed[resource] if resource in cluster.assumed else cluster.requested[resource]
+            used = np.minimum(before[rows] + requests.get(resource, 0), capacity)
+            counted = capacity > 0
+            share = used if self._packs or self._curve is not None else capacity - used
+            score = share * 100 // np.maximum(capacity, 1)
+            if self._curve is not None:
+                score = self._curve[score] * counted
+                counted = score > 0
+            total, weights = total + score * weight, weights + counted * weight
+        mean = total / np.maximum(weights, 1)
+        return np.floor(mean if self._curve is None else mean + 0.5)
+
+    def _needs(
+        self, cluster: KubeCluster, workload: PodWorkload, rows: Rows
+    ) -> Iterator[tuple[str, int, Amounts]]:
+        """Each resource that the pod needs, the amount, and what the nodes have free."""
+        for resource, wanted in (("pods", 1), *workload.shape.requests.real.items()):
+            if not ("/" in resource and self._ignores(resource)):
+                allocatable = cluster.allocatable.get(resource, cluster.zeros)
+                yield (
+                    resource,
+                    wanted,
+                    allocatable[rows] - cluster.requested.get(resource, cluster.zeros)[rows],
+                )
+
+    def _shortages(self, cluster: KubeCluster, workload: PodWorkload, row: int) -> list[tuple[str, int, int]]:
+        needs = self._needs(cluster, workload, np.array([row]))
+        return [(resource, wanted, int(free[0])) for resource, wanted, free in needs if free[0] < wanted]
+
+    def _ignores(self, resource: str) -> bool:
+        group = resource.partition("/")[0]
+        listed = resource in self.params.ignored_resources or group in self.params.ignored_resource_groups
+        return listed and "kubernetes.io/" not in resource
+
+
+def _reason(resource: str) -> str:
+    return "Too many pods" if resource == "pods" else f"Insufficient {resource}"
+
+
+def _with_request(workload: PodWorkload, resource: str, before: int, after: int) -> PodWorkload:
+    """The pod with every request for a resource scaled alike, so that it needs `after` in all."""
+    spec = workload.shape.spec
+    overhead = to_amount(resource, thousandths(spec.overhead.get(resource, 0)))
+
+    def scaled(resources: Resources | None) -> Resources | None:
+        if (
+            not resources
+            or resource not in (stated := resources.limits | resources.requests)
+            or after <= overhead
+        ):
+            return resources
+        amount = thousandths(stated[resource]) * (after - overhead) // (before - overhead)
+        return replace(resources, requests=resources.requests | {resource: f"{amount}m"})
+
+    def all_scaled(containers: tuple[Container, ...]) -> tuple[Container, ...]:
+        return tuple(replace(container, resources=scaled(container.resources)) for container in containers)
+
+    return workload.changed(
+        containers=all_scaled(spec.containers),
+        init_containers=all_scaled(spec.init_containers),
+        resources=scaled(spec.resources),
+    )

@@ -1,0 +1,145 @@
+import math
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Literal, Self
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+from pydantic import Field, model_validator
+
+from restow.domains.kubernetes.cluster import KubeCluster
+from restow.domains.kubernetes.objects.pod import SpreadConstraint
+from restow.domains.kubernetes.selectors import describe
+from restow.domains.kubernetes.shape import PodWorkload, Shape
+from restow.domains.kubernetes.spread import HOSTNAME, ZONE, Action, Domains, Spread, SpreadRules
+from restow.domains.kubernetes.steps.base import KubeFilter, KubeWeigher
+from restow.framework import Context, Mask, Objection, Remedy, Rows, Scores, StepParams
+
+REASON = "node(s) didn't match pod topology spread constraints"
+UNLABELLED = f"{REASON} (missing required label)"
+IGNORED = -1  # the raw score of a node that lacks a constraint's key
+
+_BUILT_IN = (SpreadConstraint(3, HOSTNAME, "ScheduleAnyway"), SpreadConstraint(5, ZONE, "ScheduleAnyway"))
+
+
+class DefaultConstraint(StepParams):
+    max_skew: int = Field(ge=1, lt=2**31)
+    topology_key: str = Field(min_length=1)
+    when_unsatisfiable: Literal["DoNotSchedule", "ScheduleAnyway"]
+    min_domains: int = Field(default=1, ge=1, lt=2**31)
+    node_affinity_policy: Literal["Honor", "Ignore"] = "Honor"
+    node_taints_policy: Literal["Honor", "Ignore"] = "Ignore"
+    match_label_keys: tuple[str, ...] = ()
+
+
+class PodTopologySpread(KubeFilter, KubeWeigher):
+    """Keep nodes that hold a pod's DoNotSchedule spread constraints; score its ScheduleAnyway ones.
+
+    A pod with no constraint of its own gets the default ones, among the pods of its Services and
+    its controller.
+    """
+
+    name = "PodTopologySpread"
+
+    class Params(StepParams):
+        defaulting_type: Literal["System", "List"] = Field(
+            default="System", description="System spreads softly over hostnames (skew 3) and zones (skew 5)."
+        )
+        default_constraints: tuple[DefaultConstraint, ...] = Field(default=(), description="For type List.")
+
+        @model_validator(mode="after")
+        def _check_type(self) -> Self:
+            if self.default_constraints and self.defaulting_type == "System":
+                raise ValueError("defaultConstraints need defaultingType: List")
+            return self
+
+    params: Params
+
+    def initialize(self, context: Context) -> None:
+        listed = [
+            msgspec.convert(each.model_dump(), SpreadConstraint) for each in self.params.default_constraints
+        ]
+        built_in = self.params.defaulting_type == "System"
+        self._defaults = _BUILT_IN if built_in else tuple(listed)
+        self._has_hard_default = any(each.when_unsatisfiable == "DoNotSchedule" for each in listed)
+        if isinstance(context.cluster, KubeCluster):
+            self._spreads = lru_cache(16)(SpreadRules(context.cluster, self._defaults, lenient=built_in).of)
+        self._views: dict[Domains, tuple[Rows, Rows, int, Mask | None]] = {}
+
+    def objections(self, cluster: KubeCluster, workload: PodWorkload, rows: Rows) -> Iterator[Objection]:
+        for spread in self._hard(workload.shape):
+            topology = spread.domains.topology
+            yield UNLABELLED, ~spread.domains.labelled[rows]
+            yield REASON, (spread.skews(cluster) > spread.constraint.max_skew)[topology.domains[rows]]
+
+    def explain(self, cluster: KubeCluster, workload: PodWorkload, row: int) -> str | None:
+        for spread in self._hard(workload.shape):
+            key, allowed = spread.constraint.topology_key, spread.constraint.max_skew
+            if not spread.domains.labelled[row]:
+                return f"{UNLABELLED}: {key}"
+            if (skew := spread.skew_on(cluster, row)) > allowed:
+                pods = describe(spread.peers.selector)
+                return (
+                    f"{REASON}: pods with {pods} would have skew {skew} over {key}, above maxSkew {allowed}"
+                )
+        return None
+
+    def remedies(self, cluster: KubeCluster, workload: PodWorkload, row: int) -> Iterator[Remedy]:
+        own = workload.shape.spec.topology_spread_constraints
+
+        def swapped(old: SpreadConstraint, **fields: object) -> PodWorkload:
+            constraints = tuple(replace(each, **fields) if each is old else each for each in own)
+            return workload.changed(topology_spread_constraints=constraints)
+
+        for spread in self._hard(workload.shape) if own else ():
+            rule, key = spread.constraint, spread.constraint.topology_key
+            if (skew := spread.skew_on(cluster, row)) > rule.max_skew:
+                text = f"Raise maxSkew over {key} from {rule.max_skew} to {skew}"
+                yield Remedy(text, swapped(rule, max_skew=skew), 0.5 * (1 - rule.max_skew / skew))
+            text = f"Make the spread over {key} ScheduleAnyway"
+            yield Remedy(text, swapped(rule, when_unsatisfiable="ScheduleAnyway"), 0.55)
+
+    def score(self, cluster: KubeCluster, workload: PodWorkload, rows: Rows) -> Scores | None:
+        if not (spreads := self._spreads(workload.shape, "ScheduleAnyway")):
+            return None
+        total: Scores | None = None
+        for spread in spreads:
+            domains, populated, unlabelled = self._view(spread.domains, rows)
+            counts = cluster.census.count(spread.peers, spread.domains.topology)
+            points = (counts * math.log(populated + 2) + (spread.constraint.max_skew - 1))[domains]
+            if unlabelled is not None:
+                points[unlabelled] = 0
+            total = points if total is None else total + points
+        assert total is not None
+        total = np.floor(total + 0.5)
+        if (ignored := spreads[0].domains.ignored) is not None:
+            total[ignored[rows]] = IGNORED
+        return total
+
+    def normalize(self, scores: Scores) -> Scores:
+        least, most = scores.min(), scores.max()
+        if least == IGNORED:
+            result, ranked = np.zeros(len(scores)), scores != IGNORED
+            result[ranked] = self.normalize(scores[ranked]) if most != IGNORED else 0
+            return result
+        return np.floor((most + least - scores) * 100 / most) if most else np.full(len(scores), 100.0)
+
+    def _hard(self, shape: Shape) -> list[Spread]:
+        action: Action = "DoNotSchedule"
+        return (
+            self._spreads(shape, action)
+            if shape.spec.topology_spread_constraints or self._has_hard_default
+            else []
+        )
+
+    def _view(self, domains: Domains, rows: Rows) -> tuple[Rows, int, Mask | None]:
+        """The survivors' domains, how many distinct ones they are in, and which of them have no label."""
+        view = self._views.get(domains)
+        if view is None or view[0] is not rows:
+            own, unlabelled = domains.topology.domains[rows], ~domains.labelled[rows]
+            ranked = own if domains.ignored is None else own[~domains.ignored[rows]]
+            populated = int(np.count_nonzero(np.bincount(ranked)))
+            view = rows, own, populated, unlabelled if unlabelled.any() else None
+            self._views = {**dict(list(self._views.items())[-15:]), domains: view}
+        return view[1:]

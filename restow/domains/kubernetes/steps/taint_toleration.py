@@ -1,0 +1,59 @@
+from collections.abc import Hashable, Iterator
+
+import numpy as np
+
+from restow.domains.kubernetes.cluster import KubeCluster
+from restow.domains.kubernetes.objects import Taint, Toleration
+from restow.domains.kubernetes.selectors import untolerated
+from restow.domains.kubernetes.shape import PodWorkload
+from restow.domains.kubernetes.steps.base import KubeFilter, KubeWeigher
+from restow.framework import Objection, Reads, Remedy, Rows, Scores
+
+REASON = "node(s) had untolerated taint(s)"
+
+
+class TaintToleration(KubeFilter, KubeWeigher):
+    """Keep nodes whose NoSchedule and NoExecute taints the pod tolerates.
+
+    As a weigher, prefer nodes with fewer PreferNoSchedule taints that it does not tolerate.
+    """
+
+    name = "TaintToleration"
+    reads = Reads.FIXED
+
+    def cache_key(self, workload: PodWorkload) -> Hashable:
+        return workload.shape.tolerations
+
+    def objections(self, cluster: KubeCluster, workload: PodWorkload, rows: Rows) -> Iterator[Objection]:
+        yield REASON, self.distance(cluster, workload, rows) > 0
+
+    def explain(self, cluster: KubeCluster, workload: PodWorkload, row: int) -> str:
+        return f"{REASON}: {', '.join(map(str, _blocking(cluster, workload, row)))}"
+
+    def distance(self, cluster: KubeCluster, workload: PodWorkload, rows: Rows) -> Scores:
+        return cluster.nodes.untolerated_counts(workload.shape.tolerations)[rows]
+
+    def remedies(self, cluster: KubeCluster, workload: PodWorkload, row: int) -> Iterator[Remedy]:
+        for taint in _blocking(cluster, workload, row):
+            tolerations = (
+                *workload.shape.tolerations,
+                Toleration(taint.key, "Equal", taint.value, taint.effect),
+            )
+            # Kubernetes' own taints mark sick nodes and control planes, which are a last resort.
+            own = "kubernetes.io/" in taint.key
+            text = (
+                f"Clear the taint {taint} from a node, or tolerate it"
+                if own
+                else f"Tolerate the taint {taint}"
+            )
+            yield Remedy(text, workload.changed(tolerations=tolerations), 0.9 if own else 0.4)
+
+    def score(self, cluster: KubeCluster, workload: PodWorkload, rows: Rows) -> Scores:
+        return cluster.nodes.untolerated_counts(workload.shape.tolerations, ("PreferNoSchedule",))[rows]
+
+    def normalize(self, scores: Scores) -> Scores:
+        return 100 - np.floor(100 * scores / max(scores.max(), 1))  # type: ignore[no-any-return]
+
+
+def _blocking(cluster: KubeCluster, workload: PodWorkload, row: int) -> list[Taint]:
+    return untolerated(cluster.nodes.objects[row].spec.taints, workload.shape.tolerations)

@@ -1,0 +1,137 @@
+"""JSON and YAML text as documents that are decoded on demand.
+
+Errors give positions and field names but never quote the text around them, which may hold secrets.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+from msgspec import Raw
+
+from restow.framework.errors import InputError, Problem
+
+T = TypeVar("T")
+
+# `kubectl cluster-info dump` prints container logs between its lists, and a closing remark.
+_DUMP_CHATTER = re.compile(
+    rb"==== START logs for .*?(?:==== END logs for [^\n]*|\Z)|Cluster info dumped to [^\n]*\s*\Z", re.DOTALL
+)
+_JSON_START = re.compile(rb'\s*(?:\[\s*)*(?:\]|\{\s*["}])')
+
+
+class Document(NamedTuple):
+    source: str  # the file's name
+    position: str  # its place in the file
+    kind: str
+    api_version: str
+    body: Raw
+
+    @property
+    def where(self) -> str:
+        """The file and the object, for an error."""
+        data = json.loads(bytes(self.body), parse_int=str)
+        meta = data.get("metadata") if isinstance(data.get("metadata"), dict) else data
+        name = "/".join(part[:253] for key in ("namespace", "name") if isinstance(part := meta.get(key), str))
+        return f"{self.source}: {self.kind or 'object'} {name or f'({self.position})'}"
+
+    def decode(self, struct: type[T]) -> T:
+        """The fields that `struct` declares. As in Kubernetes, a null counts as absent."""
+        try:
+            return _decoder(struct).decode(self.body)  # type: ignore[arg-type, no-any-return]
+        except msgspec.ValidationError:
+            data = json.loads(bytes(self.body), object_hook=_without_nulls, parse_int=_whole_number)
+        try:
+            tag = getattr(struct, "__struct_config__").tag  # noqa: B009
+            return msgspec.convert(data | {"kind": tag} if tag else data, struct, strict=False)
+        except msgspec.ValidationError as error:
+            message, _, path = str(error).partition(" - at `$")
+            raise InputError([Problem(path.strip(".`"), message)], self.where) from None
+
+    def data(self) -> dict[str, Any]:
+        """Everything in the document. A repeated key is refused, since one value would be lost."""
+        try:
+            return json.loads(bytes(self.body), object_pairs_hook=_unique, parse_int=_whole_number)  # type: ignore[no-any-return]
+        except InputError as error:
+            raise error.within(self.where) from None
+
+
+class _Head(msgspec.Struct, rename="camel"):
+    kind: str | None = None
+    api_version: str | None = None
+    items: list[Raw] | None = None
+
+
+def read_documents(text: str | bytes, source: str) -> list[Document]:
+    """Every object in JSON or YAML text (UTF-8, if bytes). A list is followed by its items."""
+    data = text.encode() if isinstance(text, str) else text
+    if b"==== START logs for " in data or b"Cluster info dumped to " in data[-500:]:
+        data = _DUMP_CHATTER.sub(lambda match: b"\n" * match[0].count(b"\n"), data)
+    try:
+        if _JSON_START.match(data) and b"\n---" not in data:
+            bodies = _split_json(data)
+        else:
+            from restow.framework.yaml_text import yaml_to_json  # not loaded where all input is JSON
+
+            bodies = yaml_to_json(data)
+        return [
+            document
+            for number, body in enumerate(bodies, 1)
+            for document in _flatten(body, source, f"document {number}", "", "")
+        ]
+    except RecursionError:
+        raise InputError("nested too deeply", source) from None
+    except InputError as error:
+        raise error.within(source) from None
+
+
+def _split_json(data: bytes) -> list[Raw]:
+    try:
+        return _decoder(Raw).decode_lines(data)
+    except msgspec.DecodeError as error:
+        if offset := re.search(r" \(byte (\d+)\)", str(error)):
+            line = data.count(b"\n", 0, int(offset[1])) + 1
+            raise InputError(f"line {line}: {str(error).replace(offset[0], '')}") from None
+        raise InputError("the JSON ends too early; is the file cut short?") from None
+
+
+def _flatten(body: Raw, source: str, position: str, kind: str, api_version: str) -> Iterator[Document]:
+    try:
+        head = _decoder(_Head | list[Raw] | None).decode(body)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{position} is not an object that Restow can read: {error}") from None
+    if isinstance(head, _Head):
+        kind, api_version = head.kind or kind, head.api_version or api_version
+        if not kind and head.items is not None:
+            kind = "List"
+        yield Document(source, position, kind, api_version, body)
+        head = head.items if kind.endswith("List") else None
+    for number, item in enumerate(head or (), 1):
+        # The items of a typed list, such as a PodList, carry no kind of their own.
+        item_kind = kind.removesuffix("List")
+        yield from _flatten(item, source, f"{position}, item {number}", item_kind, item_kind and api_version)
+
+
+@cache
+def _decoder(struct: Any) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(struct)
+
+
+def _whole_number(digits: str) -> int | float:
+    return int(digits) if len(digits) < 100 else float(digits)
+
+
+def _without_nulls(mapping: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in mapping.items() if value is not None}
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping = {}
+    for key, value in pairs:
+        if key in mapping:
+            raise InputError([Problem(key, "this key is given twice")])
+        mapping[key] = value
+    return mapping

@@ -1,0 +1,72 @@
+"""What is particular to one kind of cluster."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic
+
+from restow.framework.documents import Document
+from restow.framework.errors import InputError
+from restow.framework.snapshot import Inventory, Key, R, Snapshot
+from restow.framework.spec import PipelineSpec
+
+
+@dataclass
+class Reading(Generic[R]):
+    """What some files hold, cut down to scheduling fields."""
+
+    records: list[R] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    # A dump claims to list everything of these kinds in these namespaces. Manifests claim nothing.
+    dumped_kinds: set[str] = field(default_factory=set)
+    dumped_namespaces: set[str] = field(default_factory=set)
+
+
+@dataclass
+class Change(Generic[R]):
+    """One step in a cluster's history: records removed, then records put, then workloads assigned."""
+
+    remove: list[Key] = field(default_factory=list)
+    put: list[R] = field(default_factory=list)
+    assign: list[tuple[str, str | None]] = field(default_factory=list)
+
+
+@dataclass
+class Conversion:
+    """Pipelines read from a file."""
+
+    pipelines: list[PipelineSpec] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    unknown: list[str] = field(default_factory=list)  # what had to be left out, and changes decisions
+
+
+class Domain(ABC):
+    """A plugin that reads one kind of cluster and keeps it as columns. The class is its own factory."""
+
+    name: ClassVar[str]
+    record_type: ClassVar[Any]  # the union of its Record classes
+
+    @abstractmethod
+    def recognizes(self, document: Document) -> bool: ...
+
+    @abstractmethod
+    def read(self, documents: Sequence[Document]) -> Reading[Any]:
+        """Decode and check the documents that are this domain's."""
+
+    def admit(self, stored: Inventory, reading: Reading[Any], notes: list[str]) -> Change[Any]:
+        """The change that brings a reading into a cluster, with defaults filled in. Adds to `notes`."""
+        return Change(put=reading.records)
+
+    @abstractmethod
+    def snapshot(self, records: Inventory) -> Snapshot[Any]: ...
+
+    @abstractmethod
+    def default_pipeline(self) -> PipelineSpec: ...
+
+    def import_pipelines(self, document: Document) -> Conversion | None:
+        """Convert the configuration of this domain's own scheduler; None if the document holds none."""
+        return None
+
+    def export_pipelines(self, pipelines: Sequence[PipelineSpec]) -> dict[str, Any]:
+        """The pipelines as a configuration for this domain's own scheduler."""
+        raise InputError(f"the {self.name} domain has no scheduler to export to")

@@ -1,0 +1,168 @@
+"""A cluster in memory: its records, its hosts as columns, and its workloads."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
+
+import msgspec
+import numpy as np
+
+from restow.framework.arrays import Amounts, Rows
+
+Key: TypeAlias = tuple[str, str]  # kind, and name within the kind
+
+
+class Record(msgspec.Struct, tag_field="kind", tag=True, omit_defaults=True, gc=False):
+    """A stored object. Its fields are the allow-list: whatever else a file holds is never decoded."""
+
+    @property
+    def kind(self) -> str:
+        return type(self).__name__
+
+    @property
+    def full_name(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def namespace(self) -> str:
+        return ""
+
+    @property
+    def key(self) -> Key:
+        return self.kind, self.full_name
+
+
+R = TypeVar("R", bound=Record)
+
+
+class Inventory:
+    """Records by kind and name, in the order of their arrival."""
+
+    def __init__(self, records: Iterable[Record] = ()) -> None:
+        self._kinds: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+        for record in records:
+            self.put(record)
+
+    def put(self, record: Record) -> None:
+        self._kinds[record.kind][record.full_name] = record
+
+    def discard(self, key: Key) -> None:
+        self._kinds[key[0]].pop(key[1], None)
+
+    def of(self, kind: type[R]) -> dict[str, R]:
+        return self._kinds[kind.__name__]
+
+    def __iter__(self) -> Iterator[Record]:
+        for records in list(self._kinds.values()):
+            yield from records.values()
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Workload:
+    name: str
+    host: str | None
+    signature: Hashable  # equal for workloads that every step treats alike
+    priority: int = 0
+    created: float = float("inf")  # seconds since the epoch; what is not yet created comes last
+    scheduler: str = ""
+    hold: str | None = None  # why it may not be placed yet
+
+
+W = TypeVar("W", bound=Workload)
+
+
+class Snapshot(ABC, Generic[W]):
+    """A cluster at one version. Row `i` of every column is the host `names[i]`.
+
+    Hosts are fixed for a snapshot's life, and sorted, so the first of equal rows wins a tie.
+    Workloads come, go and move.
+    """
+
+    host_noun: ClassVar[str] = "host"
+    workload_kind: ClassVar[str]
+
+    allocatable: dict[str, Amounts]  # by resource
+    requested: dict[str, Amounts]
+
+    def __init__(self, records: Inventory, hosts: Iterable[str]) -> None:
+        self.records = records
+        self.names = sorted(hosts)
+        self.row_of = {name: row for row, name in enumerate(self.names)}
+        self.all_rows: Rows = np.arange(len(self.names))
+        self.workloads: dict[str, W] = {}
+        self.clock = 0  # counts the changes to hosts
+        self._changed_at = np.zeros(len(self.names), dtype=np.int64)
+        self._last_changed = 0
+
+    @abstractmethod
+    def workload_of(self, record: Any) -> W | None:
+        """The workload that a record of `workload_kind` stands for; None if it neither runs nor waits."""
+
+    @abstractmethod
+    def _occupy(self, workload: W, row: int, sign: int) -> None:
+        """Add the workload to the host's columns (`sign` 1), or take it out (-1)."""
+
+    @abstractmethod
+    def _record_of(self, workload: W) -> Record:
+        """The workload's record, with its present host."""
+
+    @abstractmethod
+    def requests_of(self, workload: W) -> dict[str, str]:
+        """What the workload asks for, as people write it."""
+
+    def format_amount(self, resource: str, amount: int) -> str:
+        return str(amount)
+
+    def unmodelled(self, workload: W) -> list[str]:
+        """The workload's constraints that no step checks."""
+        return []
+
+    def notes_on_pending(self, workload: W) -> list[str]:
+        """What a reader should know when the workload fits nowhere."""
+        return []
+
+    def warnings(self) -> list[str]:
+        """Doubts about the cluster as a whole, such as a partial view of it."""
+        return []
+
+    def put(self, record: Record) -> None:
+        """Add or replace one workload's record."""
+        self.discard(record.full_name)
+        self.records.put(record)
+        self._admit(record)
+
+    def discard(self, name: str) -> None:
+        if workload := self.workloads.pop(name, None):
+            self._account(workload, -1)
+        self.records.discard((self.workload_kind, name))
+
+    def assign(self, workload: W, host: str | None) -> None:
+        """Move a workload to a host, or with None make it pending."""
+        self._account(workload, -1)
+        workload.host = host
+        self._account(workload, 1)
+        self.records.put(self._record_of(workload))
+
+    def pending(self) -> list[W]:
+        """Waiting workloads by priority, then creation time, then arrival."""
+        waiting = [workload for workload in self.workloads.values() if workload.host is None]
+        return sorted(waiting, key=lambda workload: (-workload.priority, workload.created))
+
+    def changed_since(self, clock: int) -> Rows:
+        if self.clock - clock == 1:
+            return self.all_rows[self._last_changed : self._last_changed + 1]
+        return np.flatnonzero(self._changed_at > clock)
+
+    def _admit(self, record: Record) -> None:
+        if workload := self.workload_of(record):
+            self.workloads[workload.name] = workload
+            self._account(workload, 1)
+
+    def _account(self, workload: W, sign: int) -> None:
+        if workload.host is not None and (row := self.row_of.get(workload.host)) is not None:
+            self._occupy(workload, row, sign)
+            self.clock += 1
+            self._changed_at[row] = self.clock
+            self._last_changed = row

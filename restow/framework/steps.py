@@ -1,0 +1,132 @@
+"""Filters and weighers: functions over the columns of many hosts at once."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from enum import Enum, auto
+from typing import Any, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from restow.framework.arrays import Mask, Rows, Scores
+from restow.framework.errors import NotReadyError
+from restow.framework.knowledge import Knowledge
+from restow.framework.params import StepParams
+from restow.framework.snapshot import Snapshot, W, Workload
+
+C = TypeVar("C", bound=Snapshot[Any])
+
+Objection: TypeAlias = tuple[str, Mask]  # a reason, and the hosts that it rules out
+
+
+class Reads(Enum):
+    """What a step's answer for one host depends on. The less, the more the runtime can cache."""
+
+    FIXED = auto()  # that host's own description: computed once
+    HOST = auto()  # and the workloads on it: recomputed for the hosts that changed
+    ANYTHING = auto()  # recomputed for every decision, on the surviving hosts
+
+
+class Remedy(NamedTuple):
+    """One change that may make a workload fit."""
+
+    text: str
+    workload: Workload  # as it would be after the change
+    size: float  # from 0, hardly a change, to 1
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a step can reach while it initialises."""
+
+    cluster: Snapshot[Any] | None  # None when only readiness is asked
+    cluster_name: str | None
+    find_knowledge: Callable[[str], Knowledge | None]
+    now: datetime
+    multiplier: float = 1
+
+    def knowledge(self, name: str) -> Knowledge:
+        """A table that is present, filled and fresh. Otherwise the step is not ready."""
+        table = self.find_knowledge(name)
+        if table is None:
+            raise NotReadyError(f"knowledge '{name}' is missing")
+        if table.expires_at <= self.now:
+            raise NotReadyError(f"knowledge '{name}' expired at {table.expires_at:%Y-%m-%d %H:%M:%S %Z}")
+        if not table.rows:
+            raise NotReadyError(f"knowledge '{name}' has no rows")
+        return table
+
+    def measurements(self, name: str, column: str) -> NDArray[np.float64]:
+        """One column of a table, in the cluster's row order, with NaN for a host that has no value."""
+        hosts = self.cluster.names if self.cluster else []
+        return self.knowledge(name).by_host(column, hosts, self.cluster_name)
+
+
+class Step(ABC, Generic[C, W]):
+    """A plugin. The class is its own factory, and its docstring is its entry in the catalogue."""
+
+    name: ClassVar[str]
+    domain: ClassVar[str | None] = None  # None serves every domain
+    reads: ClassVar[Reads] = Reads.ANYTHING
+    Params: ClassVar[type[StepParams]] = StepParams
+
+    def __init__(self, params: Any) -> None:
+        self.params = params
+
+    def initialize(self, context: Context) -> None:
+        """Fetch what the step needs, or raise NotReadyError. Called again when that changes."""
+
+    def applies(self, workload: W) -> bool:
+        """False skips the step for this workload, at no cost."""
+        return True
+
+    def cache_key(self, workload: W) -> Hashable:
+        """The part of the workload that a cached step reads. Workloads with equal keys share results."""
+        return workload.signature
+
+
+class Filter(Step[C, W]):
+    """Rules hosts out. Mandatory: if it fails, so does the decision."""
+
+    reports_every_reason: ClassVar[bool] = False  # otherwise a host counts under its first objection
+
+    @abstractmethod
+    def objections(self, cluster: C, workload: W, rows: Rows) -> Iterable[Objection]:
+        """Each reason to refuse hosts, with a mask as long as `rows`. Yield nothing to keep them all."""
+
+    def veto(self, cluster: C, workload: W) -> str | None:
+        """Why the workload can run on no host whatever. Asked of every filter before any looks at hosts."""
+        return None
+
+    def shortlist(self, cluster: C, workload: W) -> Mask | None:
+        """The only hosts worth asking any filter about, where the workload names them."""
+        return None
+
+    def explain(self, cluster: C, workload: W, row: int) -> str | None:
+        """Why one refused host is refused, with names and numbers. By default, the objections' reasons."""
+        return None
+
+    def distance(self, cluster: C, workload: W, rows: Rows) -> Scores:
+        """How far each refused host is from passing, to rank near misses. About 1 for each obstacle."""
+        return np.ones(len(rows))
+
+    def remedies(self, cluster: C, workload: W, row: int) -> Iterable[Remedy]:
+        """Single changes that may get the workload past this filter on one host. The runtime checks them."""
+        return ()
+
+
+class Weigher(Step[C, W]):
+    """Scores the hosts that the filters left; higher is better. Optional: if it fails, it is left out."""
+
+    inline: ClassVar[bool] = False  # set by pure array code, for which a thread costs more than it saves
+    deadline_seconds: ClassVar[float] = 2.0  # for a weigher that runs in a thread
+
+    @abstractmethod
+    def score(self, cluster: C, workload: W, rows: Rows) -> Scores | None:
+        """A raw score for each of `rows`, or None to give no opinion on this workload."""
+
+    def normalize(self, scores: Scores) -> Scores:
+        """Rescale the raw scores of the surviving hosts, as a new array."""
+        return scores

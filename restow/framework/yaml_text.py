@@ -1,0 +1,93 @@
+"""YAML to JSON. rapidyaml converts, thirty times as fast as PyYAML loads; libyaml checks first.
+
+rapidyaml alone would not do: it crashes on a recursive alias, expands aliases without bound, and
+reports syntax errors on standard error.
+"""
+
+import json
+import re
+
+import msgspec
+import ryml
+import yaml
+from msgspec import Raw
+
+from restow.framework.errors import InputError, TooLargeError
+
+MAX_DEPTH = 64
+MAX_ALIAS_GROWTH = 20_000_000  # characters that expanding aliases may add
+
+_ANCHOR = re.compile(rb"&(?<![^\s\[{,]&)[^\s&]")
+_DEEP_FLOW = re.compile(rb"\[\s*[\[{]\s*[\[{]|\{\s*[\[{]\s*[\[{]")
+_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[+\-.\d][\w.+-]*', re.DOTALL)
+_TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
+
+
+def yaml_to_json(data: bytes) -> list[Raw]:
+    """One JSON value for each document."""
+    try:
+        _check(data)
+        tree = ryml.parse_in_arena(data)
+        tree.resolve()
+        text = ryml.emit_json(tree) or "null"
+    except ryml.ExceptionVisit:
+        raise InputError(f"{_TOO_DEEP}, or merges something that is not a map") from None
+    except (yaml.YAMLError, ryml.ExceptionParse) as error:
+        raise InputError(_describe(error, data)) from None
+    decoder = msgspec.json.Decoder(Raw)
+    text = text.replace(': "~"', ": null")
+    try:
+        whole = decoder.decode(text)
+    except msgspec.DecodeError:
+        whole = decoder.decode(_TOKEN.sub(_as_json, text))
+    return msgspec.json.decode(whole, type=list[Raw]) if tree.is_stream(tree.root_id()) else [whole]
+
+
+def _check(data: bytes) -> None:
+    if not (_ANCHOR.search(data) or _DEEP_FLOW.search(data)):
+        yaml.CSafeLoader(data).raw_parse()
+        return
+    size, growth = 0, 0
+    anchors: dict[str | None, int] = {}
+    opened: list[tuple[str | None, int]] = []
+    for event in yaml.parse(data, yaml.CSafeLoader):
+        if isinstance(event, yaml.ScalarEvent):
+            anchors[event.anchor] = len(event.value) + 20
+            size += anchors[event.anchor]
+        elif isinstance(event, yaml.CollectionStartEvent):
+            anchors.pop(event.anchor, None)
+            opened.append((event.anchor, size))
+            size += 20
+            if len(opened) > MAX_DEPTH:
+                raise InputError(_TOO_DEEP)
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = opened.pop()
+            anchors[anchor] = size - start
+        elif isinstance(event, yaml.AliasEvent):
+            if event.anchor not in anchors:
+                line = event.start_mark.line + 1 if event.start_mark else "?"
+                raise InputError(f"line {line}: the alias refers to itself or to no anchor")
+            size += anchors[event.anchor]
+            growth += anchors[event.anchor]
+            if growth > MAX_ALIAS_GROWTH:
+                raise TooLargeError(f"its aliases expand to more than {MAX_ALIAS_GROWTH // 10**6} MB")
+
+
+def _describe(error: Exception, data: bytes) -> str:
+    if re.search(rb"(?m)(?:^|: |- )\s*\{\{", data):
+        return "this is a template, not YAML yet; render it (helm template) or give its values file"
+    if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
+        return f"line {error.problem_mark.line + 1}: not valid YAML: {error.problem}"
+    return "neither JSON nor YAML"
+
+
+def _as_json(match: re.Match[str]) -> str:
+    """rapidyaml passes on YAML's spellings that JSON lacks: `+1`, `1.e3`, control characters."""
+    token = match[0]
+    if token[0] == '"':
+        return json.dumps(json.loads(token, strict=False))
+    try:
+        json.loads(token)
+    except ValueError:
+        return json.dumps(token)
+    return token

@@ -1,0 +1,1 @@
+"""The implementation behind `restow.framework`. It finds steps and domains through entry points."""

@@ -1,0 +1,51 @@
+"""A step's results for all hosts, kept between decisions and patched where hosts changed."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from restow.framework import Reads, Rows, Snapshot, Step, Workload
+
+Columns: TypeAlias = dict[str, NDArray[Any]]  # a column that is absent is all zero
+
+MAX_ENTRIES = 64  # for each step
+
+
+class ColumnCache:
+    """Results are never changed in place, so a decision can keep them and explain itself later."""
+
+    def __init__(
+        self, step: Step[Any, Any], cluster: Snapshot[Any], compute: Callable[[Workload, Rows], Columns]
+    ) -> None:
+        self._step, self._cluster, self._compute = step, cluster, compute
+        self._fixed = step.reads is Reads.FIXED
+        self._entries: OrderedDict[Hashable, tuple[Columns, int]] = OrderedDict()
+
+    def get(self, workload: Workload) -> Columns:
+        key, clock = self._step.cache_key(workload), self._cluster.clock
+        if (entry := self._entries.get(key)) is None:
+            columns = self._compute(workload, self._cluster.all_rows)
+            if len(self._entries) >= MAX_ENTRIES:
+                self._entries.popitem(last=False)
+        else:
+            self._entries.move_to_end(key)
+            columns, computed_at = entry
+            if self._fixed or computed_at == clock:
+                return columns
+            rows = self._cluster.changed_since(computed_at)
+            columns = patched(columns, self._compute(workload, rows), rows, len(self._cluster.names))
+        self._entries[key] = columns, clock
+        return columns
+
+
+def patched(columns: Columns, fresh: Columns, rows: Rows, size: int) -> Columns:
+    """A copy of full-length `columns`, with `fresh` in place of what they held for `rows`."""
+    result = {name: column.copy() for name, column in columns.items()}
+    for name in fresh.keys() - result.keys():
+        result[name] = np.zeros(size, fresh[name].dtype)
+    for name, column in result.items():
+        column[rows] = fresh.get(name, 0)
+    return result

@@ -1,0 +1,130 @@
+"""Bringing documents into a cluster, and moving a snapshot from one version to the next."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from restow.framework import (
+    Change,
+    Document,
+    Domain,
+    InputError,
+    Inventory,
+    Key,
+    Reading,
+    RestowError,
+    Snapshot,
+)
+from restow.runtime.registry import domains
+
+
+class OmittedError(RestowError):
+    """A dump leaves out stored objects, and the caller has not said whether they are gone."""
+
+    def __init__(self, omitted: Sequence[Key]) -> None:
+        self.count = len(omitted)
+        super().__init__(
+            f"This dump omits {self.count} stored objects of its own kinds and namespaces "
+            f"({_summary(omitted)}). Send it again with replace=true to remove them, "
+            "or replace=false to keep them."
+        )
+
+
+def guess_domain(documents: Sequence[Document]) -> Domain:
+    for document in documents:
+        for domain in domains().values():
+            if domain.recognizes(document):
+                return domain
+    raise _nothing_to_read(documents, "any domain")
+
+
+def read_cluster(domain: Domain, documents: Sequence[Document]) -> Reading[Any]:
+    for document in documents:
+        if not document.kind:
+            raise _nothing_to_read([document], "")
+    if not any(map(domain.recognizes, documents)):
+        raise _nothing_to_read(documents, f"the {domain.name} domain")
+    return domain.read(documents)
+
+
+def merge(
+    domain: Domain, stored: Inventory, reading: Reading[Any], replace: bool | None = None
+) -> tuple[Change[Any], list[str]]:
+    """The change that a reading makes to a cluster, and what the user should know about it."""
+    notes = list(reading.notes)
+    change = domain.admit(stored, reading, notes)
+    if not reading.dumped_kinds:
+        return change, notes
+    mentioned = {record.key for record in change.put}.union(change.remove)
+    omitted: list[Key] = []
+    uncovered: list[Key] = []
+    for record in stored:
+        if record.key not in mentioned:
+            covered = record.kind in reading.dumped_kinds and (
+                not record.namespace or record.namespace in reading.dumped_namespaces
+            )
+            (omitted if covered else uncovered).append(record.key)
+    if omitted and replace is None:
+        raise OmittedError(omitted)
+    if omitted:
+        change.remove += omitted if replace else []
+        notes.append(f"{'Removed' if replace else 'Kept'} what the dump omits: {_summary(omitted)}.")
+    if uncovered:
+        notes.append(
+            f"Kept stored objects of kinds or namespaces that the dump does not cover, though they may "
+            f"have been deleted since: {_summary(uncovered)}."
+        )
+    return change, notes
+
+
+def apply(domain: Domain, cluster: Snapshot[Any], change: Change[Any]) -> Snapshot[Any]:
+    """The cluster after a change: the same snapshot where only workloads change, else a new one."""
+    kinds = {kind for kind, _ in change.remove} | {record.kind for record in change.put}
+    if kinds <= {cluster.workload_kind}:
+        for _, name in change.remove:
+            cluster.discard(name)
+        for record in change.put:
+            cluster.put(record)
+    else:
+        records = Inventory(cluster.records)
+        for key in change.remove:
+            records.discard(key)
+        for record in change.put:
+            records.put(record)
+        cluster = domain.snapshot(records)
+    for name, host in change.assign:
+        cluster.assign(cluster.workloads[name], host)
+    return cluster
+
+
+def load_cluster(domain: Domain, documents: Sequence[Document]) -> tuple[Snapshot[Any], list[str]]:
+    """A cluster made of these documents alone, and what the user should know about it."""
+    change, notes = merge(domain, Inventory(), read_cluster(domain, documents))
+    cluster = domain.snapshot(Inventory(change.put))
+    return cluster, notes + cluster.warnings()
+
+
+def require_hosts(cluster: Snapshot[Any]) -> None:
+    if not cluster.names:
+        noun = cluster.host_noun
+        raise InputError(
+            f"the cluster has no {noun}s, so nothing can be placed: "
+            f"the input holds {len(cluster.workloads)} workloads, but its {noun}s are missing"
+        )
+
+
+def _nothing_to_read(documents: Sequence[Document], reader: str) -> InputError:
+    if not documents:
+        return InputError("the input is empty")
+    first = documents[0]
+    if not first.kind:
+        problem = "unknown layout: it has no `kind`; export the cluster with `kubectl get -o json`"
+        return InputError(problem, first.where)
+    kinds = ", ".join(sorted({document.kind[:63] for document in documents})[:10])
+    return InputError(f"holds nothing that {reader} reads, only: {kinds}", first.source)
+
+
+def _summary(keys: Iterable[Key]) -> str:
+    keys = list(keys)
+    counts = ", ".join(f"{count} {kind}" for kind, count in Counter(kind for kind, _ in keys).most_common())
+    return f"{counts}; for example {', '.join(name for _, name in keys[:3])}"

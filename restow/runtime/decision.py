@@ -1,0 +1,87 @@
+"""The outcome of one placement, as arrays. Text is made only when somebody asks for it."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from restow.framework import Rows, Scores, Snapshot, Workload
+from restow.runtime.filtering import Rejection
+from restow.runtime.weighing import Opinion
+
+_NO_ROWS: Rows = np.empty(0, dtype=np.intp)
+
+
+@dataclass(slots=True)
+class Decision:
+    cluster: Snapshot[Any]
+    workload: Workload
+    left_out: dict[str, str]  # weighers that took no part, and why
+    refusal: str | None = None  # why the hosts were not judged, or not to the end
+    failed: bool = False  # a filter broke
+    veto: str | None = None
+    offered: int = 0
+    rejections: list[Rejection] = field(default_factory=list)
+    host: str | None = None
+    # The surviving hosts. Each opinion and the totals have an entry for each of these rows.
+    rows: Rows = field(default_factory=lambda: _NO_ROWS)
+    opinions: dict[str, Opinion] = field(default_factory=dict)
+    totals: Scores = field(default_factory=lambda: _NO_ROWS)
+    order: Rows | None = None  # the caller's, where it stands
+
+    @property
+    def outcome(self) -> str:
+        return "placed" if self.host else "failed" if self.failed else "pending"
+
+    @property
+    def message(self) -> str | None:
+        """Why no host was chosen, in kube-scheduler's words."""
+        if self.host or self.refusal:
+            return self.refusal
+        counts: Counter[str] = Counter()
+        for rejection in self.rejections:
+            counts.update({reason: int(mask.sum()) for reason, mask in rejection.by_reason().items()})
+        reasons = self.veto or ", ".join(sorted(f"{count} {reason}" for reason, count in counts.items()))
+        return f"0/{self.offered} {self.cluster.host_noun}s are available{reasons and ': '}{reasons}."
+
+    def best(self, limit: int | None = None) -> list[int]:
+        """Positions in `rows`, best first. Rows are in name order, so the first of equals wins."""
+        if self.order is not None:
+            return self.order[:limit].tolist()  # type: ignore[no-any-return]
+        if limit is None or limit >= len(self.totals):
+            return np.argsort(-self.totals, kind="stable").tolist()  # type: ignore[no-any-return]
+        # For a few, repeated argmax is several times as fast as a partition, and keeps ties in order.
+        remaining, best = self.totals.copy(), []
+        for _ in range(limit):
+            best.append(int(remaining.argmax()))
+            remaining[best[-1]] = -np.inf
+        return best
+
+    def ranking(self, limit: int | None = None) -> list[dict[str, Any]]:
+        best = np.array(self.best(limit), dtype=np.intp)
+        steps, count = list(self.opinions), len(self.opinions)
+        table = np.array(
+            [
+                self.totals[best],
+                *(opinion.weighted[best] for opinion in self.opinions.values()),
+                *(opinion.raw[best] for opinion in self.opinions.values()),
+            ]
+        )
+        whole = table.clip(-(2**53), 2**53).astype(np.int64)
+        numbers = (whole if (whole == table).all() else table).T.tolist()
+        return [
+            {
+                "host": self.cluster.names[row],
+                "total": values[0],
+                "scores": dict(zip(steps, values[1 : count + 1], strict=True)),
+                "raw": dict(zip(steps, values[count + 1 :], strict=True)),
+            }
+            for row, values in zip(self.rows[best].tolist(), numbers, strict=True)
+        ]
+
+    def rejection_counts(self) -> dict[str, int]:
+        counts: dict[str, int] = {}
+        for rejection in self.rejections:
+            counts[rejection.step] = counts.get(rejection.step, 0) + rejection.count
+        return counts

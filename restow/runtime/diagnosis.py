@@ -1,0 +1,62 @@
+"""Why a workload fits nowhere: every failing filter for each host, the nearest misses, and a fix."""
+
+from typing import Any
+
+import numpy as np
+
+from restow.framework import Remedy, Rows, Workload
+from restow.runtime.cache import Columns
+from restow.runtime.filtering import REFUSED, Survivors
+from restow.runtime.pipeline import FilterWeigherPipeline
+
+NEAREST = 3  # misses to report, and hosts on which to ask each filter for remedies
+
+
+class Diagnosis:
+    """Asks every filter about every host, not only about those that earlier filters left."""
+
+    def __init__(self, pipeline: FilterWeigherPipeline, workload: Workload) -> None:
+        self._pipeline, self._workload, self._cluster = pipeline, workload, pipeline.cluster
+        everyone = Survivors(len(self._cluster.names))
+        self._failing: dict[str, Columns] = {}
+        self._obstacles = np.zeros(len(self._cluster.names), dtype=np.int64)
+        self._distance = np.zeros(len(self._cluster.names))
+        for label, bound in pipeline.filters.items():
+            if bound.step.applies(workload) and (columns := bound.judge(workload, everyone)):
+                self._failing[label] = columns
+                self._obstacles += columns[REFUSED]
+                distance = bound.step.distance(self._cluster, workload, self._cluster.all_rows)
+                self._distance += distance * columns[REFUSED]
+
+    def failures(self, row: int) -> list[dict[str, str]]:
+        return [
+            {"step": label, "reason": self._pipeline.filters[label].explain(self._workload, row, columns)}
+            for label, columns in self._failing.items()
+            if columns[REFUSED][row]
+        ]
+
+    def nearest(self) -> list[dict[str, Any]]:
+        """The hosts that fail the fewest filters, and by the least."""
+        rows = self._closest(np.flatnonzero(self._obstacles))
+        return [{"host": self._cluster.names[row], "failures": self.failures(row)} for row in rows]
+
+    def suggestion(self) -> dict[str, str] | None:
+        """The smallest single change with which the whole pipeline finds a host."""
+        remedies: dict[str, Remedy] = {}
+        for label, columns in self._failing.items():
+            step = self._pipeline.filters[label].step
+            for row in self._closest(np.flatnonzero(columns[REFUSED] & (self._obstacles == 1))):
+                for remedy in step.remedies(self._cluster, self._workload, row):
+                    remedies.setdefault(remedy.text, remedy)
+        for remedy in sorted(remedies.values(), key=lambda remedy: remedy.size):
+            if host := self._pipeline.decide(remedy.workload).host:
+                return {"change": remedy.text, "host": host}
+        return None
+
+    def _closest(self, rows: Rows) -> list[int]:
+        remoteness = self._obstacles[rows] * 1e3 + self._distance[rows]
+        closest = []
+        for _ in range(min(NEAREST, len(rows))):
+            closest.append(int(rows[position := remoteness.argmin()]))
+            remoteness[position] = np.inf
+        return closest

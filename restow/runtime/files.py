@@ -1,0 +1,97 @@
+"""Files as people hand them over: gzipped, in folders, and in whatever encoding their shell chose."""
+
+import gzip
+import io
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Protocol
+
+from charset_normalizer import from_bytes
+
+from restow.framework import Document, InputError, read_documents
+from restow.framework.errors import TooLargeError
+
+MAX_BYTES = 512 * 2**20
+_SUFFIXES = tuple(f".{name}{packed}" for name in ("json", "yaml", "yml") for packed in ("", ".gz"))
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252", "latin_1"]
+
+
+class Readable(Protocol):
+    def read(self, size: int, /) -> bytes: ...
+
+
+class Reader:
+    """Reads the files of one command or upload. Together they may hold MAX_BYTES, after unzipping."""
+
+    def __init__(self) -> None:
+        self.notes: list[str] = []
+        self._bytes_left = MAX_BYTES
+
+    def paths(self, paths: Iterable[Path]) -> list[Document]:
+        """Each path is a file, a folder, or `-` for standard input."""
+        documents = []
+        for path in paths:
+            try:
+                if str(path) == "-":
+                    documents += self.stream(sys.stdin.buffer, "standard input")
+                elif path.is_dir():
+                    documents += self.folder(_open_all(path), str(path))
+                else:
+                    self.expect(path.stat().st_size, str(path))
+                    with path.open("rb") as file:
+                        documents += self.stream(file, str(path))
+            except OSError as error:
+                raise InputError(error.strerror or "cannot be read", str(error.filename or path)) from None
+        return documents
+
+    def folder(self, files: Iterable[tuple[str, Readable]], source: str) -> list[Document]:
+        """The JSON and YAML files of a folder. Bundles also hold files of their own, which are skipped."""
+        documents = [
+            document
+            for name, file in files
+            if name.lower().endswith(_SUFFIXES)
+            for document in self.stream(file, name)
+        ]
+        if not documents:
+            raise InputError("holds no JSON or YAML file", source)
+        if not (known := [document for document in documents if document.kind]):
+            return documents
+        if skipped := sorted({document.source for document in documents if not document.kind}):
+            self.notes.append(f"Skipped objects that have no kind in: {', '.join(skipped[:10])}.")
+        return known
+
+    def stream(self, stream: Readable, source: str) -> list[Document]:
+        data = self._bounded(stream, source)
+        if data.startswith(b"\x1f\x8b"):
+            try:
+                data = self._bounded(gzip.GzipFile(fileobj=io.BytesIO(data)), source)
+            except (OSError, EOFError, zlib.error):
+                raise InputError("the gzip file is damaged or cut short", source) from None
+        if data.startswith(b"PK\x03\x04") or data[257:262] == b"ustar":
+            raise InputError("this is an archive; unpack it and give its folder", source)
+        self._bytes_left -= len(data)
+        text = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
+        if text is None:
+            raise InputError("this is not a text file", source)
+        return read_documents(str(text), source)
+
+    def expect(self, size: int, source: str) -> None:
+        """Refuse a size that is known to be too large, before reading any of it."""
+        if size > self._bytes_left:
+            raise TooLargeError(f"larger than the limit of {MAX_BYTES // 2**20} MB, after unzipping", source)
+
+    def _bounded(self, stream: Readable, source: str) -> bytes:
+        buffer = io.BytesIO()
+        while chunk := stream.read(2**20):
+            buffer.write(chunk)
+            self.expect(buffer.tell(), source)
+        return buffer.getvalue()
+
+
+def _open_all(folder: Path) -> Iterator[tuple[str, Readable]]:
+    for path in sorted(folder.rglob("*")):
+        if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts):
+            with path.open("rb") as file:
+                yield str(path), file

@@ -1,0 +1,126 @@
+"""The placement pipeline: ordered mandatory filters, then independent optional weighers."""
+
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from restow.framework import (
+    Context,
+    Filter,
+    Knowledge,
+    Mask,
+    NotReadyError,
+    PipelineSpec,
+    Snapshot,
+    Weigher,
+    WeigherSpec,
+    Workload,
+)
+from restow.runtime.decision import Decision
+from restow.runtime.filtering import REFUSED, BoundFilter, Rejection, Survivors
+from restow.runtime.readiness import Readiness, describe_failure
+from restow.runtime.weighing import BoundWeigher, weigh_all
+
+
+class FilterWeigherPipeline:
+    """A pipeline initialised for one snapshot, which it follows as workloads come and go. Not thread-safe."""
+
+    def __init__(
+        self,
+        spec: PipelineSpec,
+        cluster: Snapshot[Any],
+        find_knowledge: Callable[[str], Knowledge | None] = lambda name: None,
+        *,
+        cluster_name: str | None = None,
+        now: datetime | None = None,
+    ) -> None:
+        self.spec, self.cluster = spec, cluster
+        context = Context(cluster, cluster_name, find_knowledge, now or datetime.now(UTC))
+        self.readiness = Readiness(spec, context)
+        self.filters: dict[str, BoundFilter] = {}
+        self._weighers: list[BoundWeigher] = []
+        for state in self.readiness.steps:
+            if isinstance(state.spec, WeigherSpec) and isinstance(state.step, Weigher):
+                self._weighers.append(
+                    BoundWeigher(state.spec, state.step, cluster, spec.aggregation == "tanh")
+                )
+            elif isinstance(state.step, Filter):
+                self.filters[state.spec.label] = BoundFilter(state.spec.label, state.step, cluster)
+        self._left_out = {state.spec.label: state.message for state in self.readiness.unready}
+        self._survivors = Survivors(len(cluster.names))
+
+    def require_ready(self) -> None:
+        if blockers := self.readiness.blockers:
+            raise NotReadyError(f"pipeline {self.spec.name} is not ready: {'; '.join(map(str, blockers))}")
+
+    def decide(self, workload: Workload, candidates: Mapping[str, float] | None = None) -> Decision:
+        """Judge one workload without changing the cluster.
+
+        `candidates` are a calling scheduler's hosts, best first, with its own weights.
+        """
+        self.require_ready()
+        decision = Decision(self.cluster, workload, dict(self._left_out), refusal=workload.hold)
+        if workload.hold:
+            return decision
+        offered = self._survivors.everyone
+        if candidates is not None:
+            offered = np.zeros_like(offered)
+            offered[[self.cluster.row_of[host] for host in candidates if host in self.cluster.row_of]] = True
+        if self._filter(decision, offered):
+            self._weigh(decision, candidates)
+        return decision
+
+    def _filter(self, decision: Decision, offered: Mask) -> int:
+        """Fill in the rejections. Returns how many hosts are left."""
+        cluster, workload, survivors = self.cluster, decision.workload, self._survivors
+        survivors.reset(offered)
+        left = decision.offered = int(np.count_nonzero(offered))
+
+        def reject(step: str, columns: dict[str, Mask]) -> None:
+            nonlocal left
+            hosts = columns[REFUSED] & survivors.mask
+            if count := int(np.count_nonzero(hosts)):
+                decision.rejections.append(Rejection(step, hosts, count, columns))
+                survivors.reset(survivors.mask ^ hosts)
+                left -= count
+
+        try:
+            applying = {}
+            for label, bound in self.filters.items():
+                if not bound.step.applies(workload):
+                    continue
+                applying[label] = bound
+                if veto := bound.step.veto(cluster, workload):
+                    decision.veto = veto
+                    decision.rejections = [Rejection(label, offered, decision.offered, {veto: offered})]
+                    return 0
+                if (shortlist := bound.step.shortlist(cluster, workload)) is not None:
+                    reason = f"{cluster.host_noun}(s) didn't satisfy plugin(s) [{label}]"
+                    reject(label, dict.fromkeys((REFUSED, reason), ~shortlist))
+            for label, bound in applying.items():
+                if left and (columns := bound.judge(workload, survivors)):
+                    reject(label, columns)
+        except Exception as error:  # a plugin may raise anything, and no failure may let a host through
+            decision.refusal = f"filter {label} failed: {describe_failure(error)}"
+            decision.failed = True
+            return 0
+        return left
+
+    def _weigh(self, decision: Decision, candidates: Mapping[str, float] | None) -> None:
+        rows = decision.rows = self._survivors.rows
+        decision.opinions = weigh_all(self._weighers, decision.workload, rows, decision.left_out)
+        totals = np.zeros(len(rows))
+        if candidates is not None:
+            names = [self.cluster.names[row] for row in rows]
+            totals += [candidates[name] for name in names]
+            if not self._weighers:
+                place_of = {name: place for place, name in enumerate(candidates)}
+                decision.order = np.argsort([place_of[name] for name in names])
+            elif self.spec.aggregation == "tanh":
+                totals = np.tanh(totals)
+        for opinion in decision.opinions.values():
+            totals += opinion.weighted
+        decision.totals = totals
+        decision.host = self.cluster.names[rows[decision.best(1)[0]]]

@@ -1,0 +1,66 @@
+"""Initialising a pipeline's steps. Readiness is the outcome, never a declaration."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from restow.framework import Context, PipelineSpec, RestowError, Step, StepSpec, validate
+from restow.runtime.registry import StepKind, find_step
+from restow.runtime.specs import steps_of
+
+
+@dataclass(frozen=True)
+class StepState:
+    spec: StepSpec
+    kind: StepKind
+    step: Step[Any, Any] | None  # None if it is not ready
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.spec.label}: {self.message}"
+
+
+class Readiness:
+    def __init__(self, spec: PipelineSpec, context: Context) -> None:
+        self.steps = [_initialize(step, kind, spec.domain, context) for kind, _, step in steps_of(spec)]
+        self.unready = [state for state in self.steps if state.step is None]
+        self.blockers = [state for state in self.unready if state.kind == "filter"]
+
+    def status(self) -> dict[str, Any]:
+        return {
+            "conditions": [
+                _condition("Ready", self.blockers, "PipelineReady", "PipelineInitFailed"),
+                _condition("AllStepsReady", self.unready, "AllStepsReady", "SomeStepsNotReady"),
+            ],
+            "steps": [
+                {
+                    "name": state.spec.label,
+                    "kind": state.kind,
+                    "ready": state.step is not None,
+                    "message": state.message,
+                }
+                for state in self.steps
+            ],
+        }
+
+
+def describe_failure(error: Exception) -> str:
+    return str(error) if isinstance(error, RestowError) else f"{type(error).__name__}: {error}"
+
+
+def _initialize(spec: StepSpec, kind: StepKind, domain: str, context: Context) -> StepState:
+    try:
+        factory = find_step(spec.name, kind, domain)
+        step = factory(validate(factory.Params, spec.params))
+        step.initialize(replace(context, multiplier=getattr(spec, "multiplier", 1)))
+    except Exception as error:  # a plugin may raise anything
+        return StepState(spec, kind, None, describe_failure(error))
+    return StepState(spec, kind, step, "ready")
+
+
+def _condition(name: str, faults: list[StepState], if_true: str, if_false: str) -> dict[str, str]:
+    return {
+        "type": name,
+        "status": str(not faults),
+        "reason": if_false if faults else if_true,
+        "message": "; ".join(map(str, faults)),
+    }

@@ -1,0 +1,80 @@
+"""The installed steps and domains, ours and third parties' alike."""
+
+import inspect
+import logging
+from collections.abc import Iterator
+from functools import cache
+from importlib.metadata import EntryPoints, entry_points
+from typing import Any, Literal, TypeAlias, TypeVar
+
+from restow.framework import Domain, Filter, InputError, Problem, Step, Weigher, suggest
+
+StepKind: TypeAlias = Literal["filter", "weigher"]
+StepType: TypeAlias = type[Step[Any, Any]]
+T = TypeVar("T")
+
+KINDS: dict[StepKind, type] = {"filter": Filter, "weigher": Weigher}
+
+
+@cache
+def domains() -> dict[str, Domain]:
+    return {factory.name: factory() for factory in _load("restow.domains", Domain)}  # type: ignore[type-abstract]
+
+
+@cache
+def steps() -> list[StepType]:
+    return sorted(set(_load("restow.steps", Step)), key=lambda step: (step.domain or "", step.name))  # type: ignore[type-abstract]
+
+
+def find_domain(name: str) -> Domain:
+    if name not in domains():
+        raise InputError([Problem("domain", f"unknown domain '{name}'; {suggest(name, domains())}")])
+    return domains()[name]
+
+
+def find_step(name: str, kind: StepKind, domain: str) -> StepType:
+    """The step, or an InputError that says what the user probably meant."""
+    usable = {step.name: step for step in steps() if step.domain in (None, domain) and kind in kinds_of(step)}
+    if name in usable:
+        return usable[name]
+    for step in steps():
+        if step.name == name and step.domain in (None, domain):
+            raise InputError(f"{name} is a {' and '.join(kinds_of(step))}, not a {kind}")
+        if step.name == name:
+            raise InputError(f"{name} serves the {step.domain} domain, not {domain}")
+    raise InputError(f"unknown {kind} '{name}'; {suggest(name, usable)}")
+
+
+def kinds_of(step: StepType) -> list[StepKind]:
+    return [kind for kind, base in KINDS.items() if issubclass(step, base)]
+
+
+def catalogue() -> list[dict[str, Any]]:
+    return [
+        {
+            "name": step.name,
+            "kinds": kinds_of(step),
+            "domain": step.domain,
+            "description": inspect.cleandoc(step.__doc__ or ""),
+            "schema": step.Params.model_json_schema(),
+        }
+        for step in steps()
+    ]
+
+
+@cache
+def _entry_points() -> EntryPoints:
+    return entry_points()
+
+
+def _load(group: str, base: type[T]) -> Iterator[type[T]]:
+    for entry in _entry_points().select(group=group):
+        # One broken package must not take the others down. Pipelines that use it become not ready.
+        try:
+            factory = entry.load()
+            if not (issubclass(factory, base) and isinstance(factory.name, str)):
+                raise TypeError(f"it is not a {base.__name__}")
+        except Exception as error:
+            logging.getLogger(__name__).warning("Cannot load the plugin %s: %s", entry.value, error)
+        else:
+            yield factory

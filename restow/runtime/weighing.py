@@ -1,0 +1,105 @@
+"""Running weighers side by side, and leaving out those that fail."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from restow.framework import Reads, RestowError, Rows, Scores, Snapshot, Weigher, WeigherSpec, Workload
+from restow.runtime.cache import ColumnCache, Columns
+from restow.runtime.readiness import describe_failure
+
+
+class Opinion(NamedTuple):
+    """One weigher's scores for the surviving hosts."""
+
+    raw: Scores
+    weighted: Scores
+
+
+class BoundWeigher:
+    def __init__(
+        self, spec: WeigherSpec, step: Weigher[Any, Any], cluster: Snapshot[Any], tanh: bool
+    ) -> None:
+        self.label, self.step, self._cluster = spec.label, step, cluster
+        self._multiplier, self._tanh = float(spec.multiplier), tanh
+        self._cache = None if step.reads is Reads.ANYTHING else ColumnCache(step, cluster, self._compute)
+        self._last: tuple[Columns, Rows, Opinion | None] | None = None
+        self._running: Future[Opinion | None] | None = None
+
+    def weigh(self, workload: Workload, rows: Rows) -> Opinion | None:
+        if not self.step.applies(workload):
+            return None
+        if not self._cache:
+            columns = self._compute(workload, rows)
+            return self._opinion(columns["score"], rows) if columns else None
+        columns = self._cache.get(workload)
+        if not (self._last and self._last[0] is columns and self._last[1] is rows):
+            self._last = columns, rows, self._opinion(columns["score"][rows], rows) if columns else None
+        return self._last[2]
+
+    def start(self, workload: Workload, rows: Rows) -> Callable[[], Opinion | None]:
+        """Weigh in a thread. Returns a function that waits for the result until the deadline."""
+        # A thread cannot be stopped. One that hangs must not be joined by another for every decision,
+        # nor keep the process from ending, as a pool's thread would.
+        if self._running and not self._running.done():
+            return partial(self._wait, Future(), 0)
+        future: Future[Opinion | None] = Future()
+
+        def work() -> None:
+            try:
+                future.set_result(self.weigh(workload, rows))
+            except Exception as error:
+                future.set_exception(error)
+
+        self._running = future
+        threading.Thread(target=work, name=f"weigher {self.label}", daemon=True).start()
+        return partial(self._wait, future, time.monotonic() + self.step.deadline_seconds)
+
+    def _wait(self, future: "Future[Opinion | None]", deadline: float) -> Opinion | None:
+        try:
+            future.exception(max(0, deadline - time.monotonic()))
+        except TimeoutError:
+            raise RestowError(f"overran its deadline of {self.step.deadline_seconds:g} s") from None
+        return future.result()
+
+    def _compute(self, workload: Workload, rows: Rows) -> Columns:
+        scores = self.step.score(self._cluster, workload, rows)
+        return {} if scores is None else {"score": _as_column(scores, rows)}
+
+    def _opinion(self, raw: Scores, rows: Rows) -> Opinion:
+        scores = _as_column(self.step.normalize(raw), rows)
+        if not math.isfinite(scores.dot(raw)):  # one pass finds NaN or infinity in either
+            raise RestowError("returned NaN or an infinite score")
+        if self._tanh:
+            scores = np.tanh(scores)
+        return Opinion(raw, scores if self._multiplier == 1 else scores * self._multiplier)
+
+
+def weigh_all(
+    weighers: Sequence[BoundWeigher], workload: Workload, rows: Rows, left_out: dict[str, str]
+) -> dict[str, Opinion]:
+    """Opinions in the weighers' order. Those that fail are entered in `left_out`."""
+    threaded = {weigher: weigher.start(workload, rows) for weigher in weighers if not weigher.step.inline}
+    opinions = {}
+    for weigher in weighers:
+        try:
+            opinion = threaded[weigher]() if weigher in threaded else weigher.weigh(workload, rows)
+        except Exception as error:  # a plugin may raise anything
+            left_out[weigher.label] = describe_failure(error)
+        else:
+            if opinion:
+                opinions[weigher.label] = opinion
+    return opinions
+
+
+def _as_column(scores: Scores, rows: Rows) -> Scores:
+    column = np.asarray(scores, dtype=np.float64)
+    if column.shape != rows.shape:
+        raise RestowError(f"returned scores of the wrong shape: {column.shape} for {len(rows)} hosts")
+    return column
