@@ -21,7 +21,7 @@ _SERVER_COMMANDS = {
 def _hand_over(context: typer.Context) -> None:
     from django.core.management import execute_from_command_line
 
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "apps.site.settings")
+    os.environ["DJANGO_SETTINGS_MODULE"] = "apps.site.settings"  # the shell's may be another project's
     command = [] if context.info_name == "manage" else [str(context.info_name)]
     execute_from_command_line(["restow", *command, *context.args])
 

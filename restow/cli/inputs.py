@@ -21,7 +21,7 @@ from restow.framework import (
 from restow.runtime.clusters import guess_domain, load_cluster
 from restow.runtime.files import Reader
 from restow.runtime.pipeline import FilterWeigherPipeline
-from restow.runtime.placement import Placer
+from restow.runtime.placement import ANY_SCHEDULER, Placer
 from restow.runtime.registry import find_domain
 from restow.runtime.specs import common_domain, read_pipelines
 
@@ -39,7 +39,8 @@ class Inputs:
             FilterWeigherPipeline(spec, self.cluster, self.knowledge.get)
             for spec in list(specs) or [self.domain.default_pipeline()]
         ]
-        placer = Placer(pipelines)
+        # Among several profiles a pod picks by name. One pipeline alone decides for all.
+        placer = Placer({each.spec.name if pipelines[1:] else ANY_SCHEDULER: each for each in pipelines})
         self.notes += (f"Left out {state}." for each in pipelines for state in each.readiness.unready)
         return placer
 

@@ -55,14 +55,15 @@ def explain(
         for report in reports:
             _print_explanation(report, None if every_host else SHOWN)
         if not reports:
-            print(f"Nothing is pending on these {len(inputs.cluster.names)} hosts.")
+            counts = ", ".join(f"{count} {kind}" for kind, count in inputs.cluster.records.counts().items())
+            print(f"Nothing is pending. Read: {counts}.")
     _finish(inputs, reports, output, strict)
 
 
 def _finish(inputs: Inputs, reports: list[Report], output: Format, strict: bool) -> None:
     print_notes(inputs.notes)
     if output is Format.json:
-        counts = {"hosts": len(inputs.cluster.names), "workloads": len(inputs.cluster.workloads)}
+        counts = {"hosts": len(inputs.cluster.names), "objects": inputs.cluster.records.counts()}
         print_json(counts | {"notes": inputs.notes, "decisions": reports})
     if strict and not all(report["host"] for report in reports):
         raise typer.Exit(1)

@@ -13,6 +13,8 @@ from restow.framework.arrays import Amounts, Rows
 
 Key: TypeAlias = tuple[str, str]  # kind, and name within the kind
 
+DEFAULT_SCHEDULER = "default-scheduler"
+
 
 class Record(msgspec.Struct, tag_field="kind", tag=True, omit_defaults=True, gc=False):
     """A stored object. Its fields are the allow-list: whatever else a file holds is never decoded."""
@@ -54,6 +56,9 @@ class Inventory:
     def of(self, kind: type[R]) -> dict[str, R]:
         return self._kinds[kind.__name__]
 
+    def counts(self) -> dict[str, int]:
+        return {kind: len(records) for kind, records in sorted(self._kinds.items()) if records}
+
     def __iter__(self) -> Iterator[Record]:
         for records in list(self._kinds.values()):
             yield from records.values()
@@ -64,9 +69,10 @@ class Workload:
     name: str
     host: str | None
     signature: Hashable  # equal for workloads that every step treats alike
+    requests: dict[str, int]  # by resource, in the units of the snapshot's columns
     priority: int = 0
     created: float = float("inf")  # seconds since the epoch; what is not yet created comes last
-    scheduler: str = ""
+    scheduler: str = DEFAULT_SCHEDULER
     hold: str | None = None  # why it may not be placed yet
 
 
@@ -92,6 +98,8 @@ class Snapshot(ABC, Generic[W]):
         self.row_of = {name: row for row, name in enumerate(self.names)}
         self.all_rows: Rows = np.arange(len(self.names))
         self.workloads: dict[str, W] = {}
+        self.waiting = 0  # how many of them have no host
+        self.edits = 0  # counts all changes
         self.clock = 0  # counts the changes to hosts
         self._changed_at = np.zeros(len(self.names), dtype=np.int64)
         self._last_changed = 0
@@ -108,9 +116,12 @@ class Snapshot(ABC, Generic[W]):
     def _record_of(self, workload: W) -> Record:
         """The workload's record, with its present host."""
 
-    @abstractmethod
     def requests_of(self, workload: W) -> dict[str, str]:
         """What the workload asks for, as people write it."""
+        return {name: self.format_amount(name, amount) for name, amount in workload.requests.items()}
+
+    def labels_of(self, row: int) -> dict[str, str]:
+        return {}
 
     def format_amount(self, resource: str, amount: int) -> str:
         return str(amount)
@@ -161,7 +172,10 @@ class Snapshot(ABC, Generic[W]):
             self._account(workload, 1)
 
     def _account(self, workload: W, sign: int) -> None:
-        if workload.host is not None and (row := self.row_of.get(workload.host)) is not None:
+        self.edits += 1
+        if workload.host is None:
+            self.waiting += sign
+        elif (row := self.row_of.get(workload.host)) is not None:
             self._occupy(workload, row, sign)
             self.clock += 1
             self._changed_at[row] = self.clock

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_serializer, field_validator
 
 from restow.framework.params import StepParams
 
@@ -14,7 +14,9 @@ Name = Annotated[str, Field(pattern=NAME_PATTERN)]
 
 class StepSpec(StepParams):
     name: str = Field(description="A step from the catalogue.")
-    id: str = Field(default="", max_length=100, description="What outputs call it; by default its name.")
+    id: str = Field(
+        default="", pattern=r"^[\w ./:+-]{0,100}$", description="What outputs call it; by default its name."
+    )
     params: dict[str, Any] = Field(default={}, description="As the step's own schema describes them.")
 
     @property
@@ -28,7 +30,11 @@ class StepSpec(StepParams):
 
 
 class WeigherSpec(StepSpec):
-    multiplier: int | float = Field(default=1, ge=-1e9, le=1e9, description="Negative inverts the weigher.")
+    multiplier: float = Field(default=1, ge=-1e9, le=1e9, description="Negative inverts the weigher.")
+
+    @field_serializer("multiplier")
+    def _without_point(self, value: float) -> int | float:
+        return value if value % 1 else int(value)
 
 
 class PipelineSpec(StepParams):
@@ -46,7 +52,7 @@ class PipelineSpec(StepParams):
     def _empty_key(cls, value: object) -> object:
         return [] if value is None else value
 
-    def as_document(self) -> dict[str, Any]:
-        """Plain data that loads as this pipeline, with nothing that goes without saying."""
+    def as_document(self, *, in_full: bool = False) -> dict[str, Any]:
+        """Plain data that loads as this pipeline. What goes without saying is only there `in_full`."""
         head = {"apiVersion": self.api_version, "kind": self.kind, "name": self.name, "domain": self.domain}
-        return head | self.model_dump(mode="json", exclude_defaults=True)
+        return head | self.model_dump(mode="json", exclude_defaults=not in_full)

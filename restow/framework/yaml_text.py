@@ -14,11 +14,10 @@ from msgspec import Raw
 
 from restow.framework.errors import InputError, TooLargeError
 
-MAX_DEPTH = 64
+MAX_DEPTH = 64  # rapidyaml's own limit
 MAX_ALIAS_GROWTH = 20_000_000  # characters that expanding aliases may add
 
 _ANCHOR = re.compile(rb"&(?<![^\s\[{,]&)[^\s&]")
-_DEEP_FLOW = re.compile(rb"\[\s*[\[{]\s*[\[{]|\{\s*[\[{]\s*[\[{]")
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[+\-.\d][\w.+-]*', re.DOTALL)
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 
@@ -44,7 +43,7 @@ def yaml_to_json(data: bytes) -> list[Raw]:
 
 
 def _check(data: bytes) -> None:
-    if not (_ANCHOR.search(data) or _DEEP_FLOW.search(data)):
+    if not _ANCHOR.search(data):
         yaml.CSafeLoader(data).raw_parse()
         return
     size, growth = 0, 0
@@ -58,8 +57,6 @@ def _check(data: bytes) -> None:
             anchors.pop(event.anchor, None)
             opened.append((event.anchor, size))
             size += 20
-            if len(opened) > MAX_DEPTH:
-                raise InputError(_TOO_DEEP)
         elif isinstance(event, yaml.CollectionEndEvent):
             anchor, start = opened.pop()
             anchors[anchor] = size - start
@@ -74,6 +71,8 @@ def _check(data: bytes) -> None:
 
 
 def _describe(error: Exception, data: bytes) -> str:
+    if "nesting depth" in str(error):
+        return _TOO_DEEP
     if re.search(rb"(?m)(?:^|: |- )\s*\{\{", data):
         return "this is a template, not YAML yet; render it (helm template) or give its values file"
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:

@@ -12,6 +12,7 @@ from restow.framework import (
     Inventory,
     Key,
     Reading,
+    Record,
     RestowError,
     Snapshot,
 )
@@ -80,27 +81,31 @@ def merge(
 def apply(domain: Domain, cluster: Snapshot[Any], change: Change[Any]) -> Snapshot[Any]:
     """The cluster after a change: the same snapshot where only workloads change, else a new one."""
     kinds = {kind for kind, _ in change.remove} | {record.kind for record in change.put}
-    if kinds <= {cluster.workload_kind}:
-        for _, name in change.remove:
-            cluster.discard(name)
-        for record in change.put:
-            cluster.put(record)
-    else:
-        records = Inventory(cluster.records)
-        for key in change.remove:
-            records.discard(key)
-        for record in change.put:
-            records.put(record)
-        cluster = domain.snapshot(records)
+    if kinds - {cluster.workload_kind}:
+        return rebuilt(domain, cluster.records, change)
+    for _, name in change.remove:
+        cluster.discard(name)
+    for record in change.put:
+        cluster.put(record)
     for name, host in change.assign:
         cluster.assign(cluster.workloads[name], host)
     return cluster
 
 
+def rebuilt(domain: Domain, stored: Iterable[Record], change: Change[Any]) -> Snapshot[Any]:
+    """A new snapshot of some records after a change."""
+    records = Inventory(stored)
+    for key in change.remove:
+        records.discard(key)
+    for record in change.put:
+        records.put(record)
+    return apply(domain, domain.snapshot(records), Change(assign=change.assign))
+
+
 def load_cluster(domain: Domain, documents: Sequence[Document]) -> tuple[Snapshot[Any], list[str]]:
     """A cluster made of these documents alone, and what the user should know about it."""
     change, notes = merge(domain, Inventory(), read_cluster(domain, documents))
-    cluster = domain.snapshot(Inventory(change.put))
+    cluster = rebuilt(domain, (), change)
     return cluster, notes + cluster.warnings()
 
 
@@ -108,8 +113,7 @@ def require_hosts(cluster: Snapshot[Any]) -> None:
     if not cluster.names:
         noun = cluster.host_noun
         raise InputError(
-            f"the cluster has no {noun}s, so nothing can be placed: "
-            f"the input holds {len(cluster.workloads)} workloads, but its {noun}s are missing"
+            f"the cluster has no {noun}s, so nothing can be placed; its {noun}s are missing from the input"
         )
 
 

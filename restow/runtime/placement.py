@@ -1,6 +1,6 @@
 """Placing and explaining workloads, with the results as the plain data that every interface shows."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
@@ -15,18 +15,22 @@ from restow.runtime.readiness import describe_failure
 
 Report: TypeAlias = dict[str, Any]
 
+ANY_SCHEDULER = "*"
+
 
 class Placer:
-    """Decides with one pipeline, or with several, among which a workload picks by its scheduler's name."""
+    """Decides for each workload with the pipeline that stands for its scheduler."""
 
-    def __init__(self, pipelines: Sequence[FilterWeigherPipeline]) -> None:
-        self.cluster: Snapshot[Any] = pipelines[0].cluster
-        self._pipelines = {pipeline.spec.name: pipeline for pipeline in pipelines}
-        self._only = pipelines[0] if len(pipelines) == 1 else None
+    def __init__(self, pipelines: Mapping[str, FilterWeigherPipeline]) -> None:
+        self._pipelines = pipelines
         self._last_advice: tuple[Hashable, Report] = (None, {})
-        require_hosts(self.cluster)
-        for pipeline in pipelines:
+        for pipeline in pipelines.values():
+            self.cluster: Snapshot[Any] = pipeline.cluster
+            require_hosts(self.cluster)
             pipeline.require_ready()
+
+    def pipeline_for(self, workload: Workload) -> FilterWeigherPipeline | None:
+        return self._pipelines.get(workload.scheduler) or self._pipelines.get(ANY_SCHEDULER)
 
     def place(self, workload: Workload, top: int = 3) -> tuple[Decision, Report]:
         """Decide, and let the workload take up its room."""
@@ -41,7 +45,8 @@ class Placer:
         """Every host's verdict, with the cluster unchanged. A running workload is judged as if it waited."""
         with self._pending(workload) as host:
             decision = self._decide(workload)
-            report = self._report(decision, None) | {"rejected": self._rejected(decision)}
+            report = self._report(decision, None)
+            report["rejected"] = self._rejected(decision, in_full=bool(report["nearest"]))
         if host:
             report["notes"].append(f"It runs on {host}, and was judged as if it were waiting.")
         return report
@@ -64,12 +69,9 @@ class Placer:
         finally:
             self.cluster.assign(workload, host)
 
-    def _pipeline_for(self, workload: Workload) -> FilterWeigherPipeline:
-        return self._only or self._pipelines[workload.scheduler]
-
     def _decide(self, workload: Workload) -> Decision:
-        if self._only or workload.scheduler in self._pipelines:
-            return self._pipeline_for(workload).decide(workload)
+        if pipeline := self.pipeline_for(workload):
+            return pipeline.decide(workload)
         refusal = f"no pipeline stands for the scheduler '{workload.scheduler}'"
         return Decision(self.cluster, workload, {}, refusal)
 
@@ -88,36 +90,35 @@ class Placer:
             "nearest": [],
             "suggestion": None,
         }
-        if not (decision.host or decision.refusal):
+        if not (decision.host or decision.refusal) and (pipeline := self.pipeline_for(workload)):
             report["notes"] = self.cluster.notes_on_pending(workload)
             if not decision.veto:
-                report |= self._advise(workload, report)
+                report |= self._advise(pipeline, workload, report)
         return report
 
-    def _advise(self, workload: Workload, report: Report) -> Report:
+    def _advise(self, pipeline: FilterWeigherPipeline, workload: Workload, report: Report) -> Report:
         # Replicas that do not fit follow one another, and nothing changes between them.
-        situation = (workload.signature, workload.scheduler, self.cluster.clock, report["message"])
+        situation = (pipeline, workload.signature, self.cluster.clock, report["message"])
         if self._last_advice[0] != situation:
             try:
-                diagnosis = Diagnosis(self._pipeline_for(workload), workload)
+                diagnosis = Diagnosis(pipeline, workload)
                 advice = {"nearest": diagnosis.nearest(), "suggestion": diagnosis.suggestion()}
             except Exception as error:  # a plugin may raise anything; the decision itself stands
                 return {"notes": [*report["notes"], f"No diagnosis: {describe_failure(error)}"]}
             self._last_advice = situation, advice
         return self._last_advice[1]
 
-    def _rejected(self, decision: Decision) -> list[Report]:
-        """Each refused host with the first filter that refused it, and where none is left, all of them."""
-        if not decision.rejections:
+    def _rejected(self, decision: Decision, in_full: bool) -> list[Report]:
+        """Each refused host with the first filter that refused it and, `in_full`, all that would."""
+        workload = decision.workload
+        if not (pipeline := self.pipeline_for(workload)):
             return []
-        workload, pipeline = decision.workload, self._pipeline_for(decision.workload)
-        diagnosed = not (decision.host or decision.refusal or decision.veto) and self._last_advice[0]
-        diagnosis = Diagnosis(pipeline, workload) if diagnosed else None
-        verdicts = {}
+        diagnosis = Diagnosis(pipeline, workload) if in_full else None
+        verdicts: dict[int, Report] = {}
         for step, hosts, _, columns in decision.rejections:
             for row in np.flatnonzero(hosts).tolist():
                 reason = decision.veto or pipeline.filters[step].explain(workload, row, columns)
                 verdicts[row] = {"host": self.cluster.names[row], "step": step, "reason": reason}
                 if diagnosis:
-                    verdicts[row]["failures"] = diagnosis.failures(row)  # type: ignore[assignment]
+                    verdicts[row]["failures"] = diagnosis.failures(row)
         return [verdicts[row] for row in sorted(verdicts)]

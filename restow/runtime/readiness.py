@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from restow.framework import Context, PipelineSpec, RestowError, Step, StepSpec, validate
+from restow.framework import Context, Knowledge, PipelineSpec, RestowError, Step, StepSpec, validate
 from restow.runtime.registry import StepKind, find_step
 from restow.runtime.specs import steps_of
 
@@ -14,6 +14,7 @@ class StepState:
     kind: StepKind
     step: Step[Any, Any] | None  # None if it is not ready
     message: str
+    knowledge: list[str]  # the tables that it asked for
 
     def __str__(self) -> str:
         return f"{self.kind} {self.spec.label}: {self.message}"
@@ -24,6 +25,11 @@ class Readiness:
         self.steps = [_initialize(step, kind, spec.domain, context) for kind, _, step in steps_of(spec)]
         self.unready = [state for state in self.steps if state.step is None]
         self.blockers = [state for state in self.unready if state.kind == "filter"]
+        self.knowledge = {name for state in self.steps for name in state.knowledge}
+
+    @property
+    def verdict(self) -> str:
+        return "not ready" if self.blockers else "degraded" if self.unready else "ready"
 
     def status(self) -> dict[str, Any]:
         return {
@@ -48,13 +54,20 @@ def describe_failure(error: Exception) -> str:
 
 
 def _initialize(spec: StepSpec, kind: StepKind, domain: str, context: Context) -> StepState:
+    asked: list[str] = []
+
+    def find_knowledge(name: str) -> Knowledge | None:
+        asked.append(name)
+        return context.find_knowledge(name)
+
     try:
         factory = find_step(spec.name, kind, domain)
         step = factory(validate(factory.Params, spec.params))
-        step.initialize(replace(context, multiplier=getattr(spec, "multiplier", 1)))
+        multiplier = getattr(spec, "multiplier", 1)
+        step.initialize(replace(context, find_knowledge=find_knowledge, multiplier=multiplier))
     except Exception as error:  # a plugin may raise anything
-        return StepState(spec, kind, None, describe_failure(error))
-    return StepState(spec, kind, step, "ready")
+        return StepState(spec, kind, None, describe_failure(error), asked)
+    return StepState(spec, kind, step, "ready", asked)
 
 
 def _condition(name: str, faults: list[StepState], if_true: str, if_false: str) -> dict[str, str]:

@@ -4,7 +4,7 @@ import inspect
 import logging
 from collections.abc import Iterator
 from functools import cache
-from importlib.metadata import EntryPoints, entry_points
+from importlib.metadata import entry_points
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from restow.framework import Domain, Filter, InputError, Problem, Step, Weigher, suggest
@@ -23,7 +23,7 @@ def domains() -> dict[str, Domain]:
 
 @cache
 def steps() -> list[StepType]:
-    return sorted(set(_load("restow.steps", Step)), key=lambda step: (step.domain or "", step.name))  # type: ignore[type-abstract]
+    return sorted(set(_load("restow.steps", Step)), key=lambda step: (step.domain or "", step.name))
 
 
 def find_domain(name: str) -> Domain:
@@ -63,7 +63,7 @@ def catalogue() -> list[dict[str, Any]]:
 
 
 @cache
-def _entry_points() -> EntryPoints:
+def _entry_points() -> Any:
     return entry_points()
 
 

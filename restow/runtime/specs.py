@@ -29,7 +29,8 @@ def read_pipelines(documents: Sequence[Document], *, skip_unknown: bool = False)
             if found.unknown and not skip_unknown:
                 raise InputError(
                     f"Restow does not model: {'; '.join(found.unknown)}. "
-                    "To go on without them, use --skip-unknown (over REST, skip_unknown=true)"
+                    "To go on without them, use --skip-unknown (over REST, skip_unknown=true). "
+                    + " ".join(found.notes)
                 )
         except InputError as error:
             raise (
@@ -59,10 +60,8 @@ def common_domain(specs: Sequence[PipelineSpec]) -> str:
 
 
 def _convert(document: Document) -> Conversion:
-    if (
-        document.kind.lower() == "pipeline"
-        and document.api_version.startswith("restow")
-        or (document.kind in ("", "Pipeline") and "name" in document.data())
+    if (document.kind.lower() == "pipeline" and document.api_version.startswith("restow")) or (
+        document.kind in ("", "Pipeline") and "name" in document.data()
     ):
         return Conversion([parse_pipeline(document.data())])
     for domain in domains().values():

@@ -39,7 +39,6 @@ class Workload(_Named):
 @dataclass(slots=True, eq=False, kw_only=True)
 class GenericWorkload(framework.Workload):
     record: Workload
-    requests: dict[str, int]
 
 
 class GenericCluster(Snapshot[GenericWorkload]):
@@ -67,9 +66,6 @@ class GenericCluster(Snapshot[GenericWorkload]):
             record=record,
             requests=requests,
         )
-
-    def requests_of(self, workload: GenericWorkload) -> dict[str, str]:
-        return {name: self.format_amount(name, amount) for name, amount in workload.requests.items()}
 
     def format_amount(self, resource: str, amount: int) -> str:
         return f"{amount / SCALE:.15g}"

@@ -48,8 +48,8 @@ class KubeCluster(Snapshot[PodWorkload]):
         abandoned = record.metadata.deletion_timestamp and not record.spec.node_name
         return None if record.finished or abandoned else workload_of(record)
 
-    def requests_of(self, workload: PodWorkload) -> dict[str, str]:
-        return {name: format_amount(name, amount) for name, amount in workload.shape.requests.real.items()}
+    def labels_of(self, row: int) -> dict[str, str]:
+        return self.nodes.objects[row].metadata.labels
 
     def format_amount(self, resource: str, amount: int) -> str:
         return format_amount(resource, amount)

@@ -144,7 +144,7 @@ class _Applier:
         needs = workload_of(Pod(meta, spec)).shape.node_needs
         rows = np.flatnonzero(nodes.suiting(needs) & (nodes.untolerated_counts(spec.tolerations) == 0))
         self._spend(manifest, len(rows), "spec.template")
-        for row in rows:
+        for row in rows.tolist():
             node = nodes.objects[row].metadata.name
             if meta.annotations.pinned_to in (None, node):
                 term = NodeSelectorTerm(match_fields=(Requirement("metadata.name", "In", (node,)),))

@@ -168,6 +168,7 @@ def workload_of(pod: Pod) -> PodWorkload:
         name=pod.full_name,
         host=spec.node_name or None,
         signature=shape,
+        requests=shape.requests.real,
         priority=spec.priority or 0,
         created=meta.creation_timestamp.timestamp() if meta.creation_timestamp else float("inf"),
         scheduler=spec.scheduler_name or "default-scheduler",

@@ -30,7 +30,7 @@ def _profile(spec: PipelineSpec) -> dict[str, Any]:
     unused = [name for name in dict.fromkeys((*FILTERS, *WEIGHTS)) if name not in filters | weighers]
     not_filtering = [name for name in FILTERS if name not in filters and name in weighers]
     not_scoring = [name for name in WEIGHTS if name not in weighers and name in filters]
-    points = {
+    points: dict[str, dict[str, list[Any]]] = {
         "multiPoint": {"disabled": _named(unused)},
         "preFilter": {"disabled": _named([name for name in not_filtering if name in SCREENS])},
         "filter": {

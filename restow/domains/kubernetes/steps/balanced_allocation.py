@@ -56,4 +56,4 @@ def _deviation(shares: list[Scores], present: list[Scores]) -> Scores:
     mean = sum(shares) / np.maximum(count, 1)
     squares = sum((share - mean) ** 2 * has for share, has in zip(shares, present, strict=True))
     gap = np.max(shares, axis=0) - np.min(shares, axis=0, where=present, initial=1)
-    return np.select([count > 2, count == 2], [np.sqrt(squares / np.maximum(count, 1)), gap / 2], 0)
+    return np.select([count > 2, count == 2], [np.sqrt(squares / np.maximum(count, 1)), gap / 2], 0)  # type: ignore[no-any-return]

@@ -56,7 +56,7 @@ def _taken(cluster: KubeCluster, port: HostPort, rows: Rows) -> Mask:
     users = [
         census.count(Having(port._replace(address=address)), census.by_node)[rows] for address in addresses
     ]
-    return np.any(users, axis=0)  # type: ignore[return-value]
+    return np.asarray(np.any(users, axis=0))
 
 
 def _clashes(cluster: KubeCluster, workload: PodWorkload, row: int) -> list[HostPort]:

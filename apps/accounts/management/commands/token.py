@@ -1,0 +1,40 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+
+from apps.accounts.models import Role, Token
+from apps.accounts.services import create_token
+from apps.site.startup import migrate
+from restow.framework import InputError
+
+
+class Command(BaseCommand):
+    help = "Create, list or revoke API tokens."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        actions = parser.add_subparsers(dest="action", required=True)
+        create = actions.add_parser("create", help="Print a new token, and nothing else.")
+        create.add_argument("name")
+        create.add_argument("--role", choices=Role.values, required=True)
+        create.add_argument("--pipeline", default="", help="The one pipeline that a scheduler token serves.")
+        create.add_argument("--cluster", default="", help="The one cluster that a scheduler token serves.")
+        create.add_argument("--days", type=int, help="Expire after this long. By default, never.")
+        actions.add_parser("list")
+        actions.add_parser("revoke", help="Revoke every token of this name.").add_argument("name")
+
+    def handle(self, *args: Any, action: str, **options: Any) -> None:
+        migrate()
+        if action == "create":
+            try:
+                secret = create_token(
+                    *(options[key] for key in ("name", "role", "pipeline", "cluster", "days"))
+                )
+            except InputError as error:
+                raise CommandError(error, returncode=2) from None
+            self.stdout.write(secret)
+        elif action == "list":
+            for token in Token.objects.all():
+                self.stdout.write(f"{token.name}\t{token.role}\t{token.expires or 'never expires'}")
+        elif not Token.objects.filter(name=options["name"]).delete()[0]:
+            raise CommandError(f"No token is named {options['name']}.", returncode=2)

@@ -1,0 +1,11 @@
+from django import forms
+
+from apps.clusters.serializers import NAME_RULE
+from restow.framework.spec import NAME_PATTERN
+
+
+class UploadForm(forms.Form):
+    """The files themselves are read straight from the request."""
+
+    name = forms.RegexField(NAME_PATTERN, error_messages={"invalid": f"The name {NAME_RULE}."})
+    replace = forms.NullBooleanField()

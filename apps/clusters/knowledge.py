@@ -1,0 +1,80 @@
+"""Stored knowledge tables."""
+
+import json
+from datetime import datetime
+from functools import lru_cache
+from typing import Any
+
+from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from apps.clusters.models import KnowledgeTable
+from apps.site.blobs import pack, unpack
+from apps.site.errors import ConflictError
+from apps.site.queries import by_name
+from restow.framework import InputError, Knowledge, Problem, validate
+
+
+def current_tables() -> QuerySet[KnowledgeTable]:
+    return KnowledgeTable.objects.filter(current=True).defer("rows")
+
+
+def put_table(name: str, data: dict[str, Any]) -> tuple[KnowledgeTable, bool]:
+    """Store a table in place of its last version. Also says whether it is new."""
+    table = validate(Knowledge, {"name": name, **data})
+    if table.name != name:
+        raise InputError([Problem("name", f"differs from {name}, which the address names")])
+    stored = KnowledgeTable(
+        name=name,
+        rows=pack(table.rows),
+        row_count=len(table.rows),
+        columns=json.dumps(table.columns),
+        max_age_seconds=table.max_age_seconds,
+        measured_at=min(table.measured_at, timezone.now()),  # a fast clock must not keep a table fresh
+    )
+    for _ in range(5):
+        try:
+            with transaction.atomic():
+                replaced = _retire(name)
+                stored.save()
+            return stored, not replaced
+        except IntegrityError:
+            continue  # another push came between; the later one wins
+    raise ConflictError(f"Too many callers are pushing {name} at once.")
+
+
+def delete_table(name: str) -> None:
+    _retire(by_name(current_tables(), name).name)
+
+
+def find_table(name: str) -> Knowledge | None:
+    stored = current_tables().filter(name=name).first()
+    return load_table(stored) if stored else None
+
+
+def load_table(stored: KnowledgeTable) -> Knowledge | None:
+    return _load(stored.pk, stored.measured_at)
+
+
+def prune_tables() -> None:
+    """Drop superseded versions that no decision needs for a replay."""
+    unneeded = KnowledgeTable.objects.filter(current=False, cited=False)
+    if unneeded.exists():
+        unneeded.delete()
+
+
+@lru_cache(32)
+def _load(version: int, measured_at: datetime) -> Knowledge | None:
+    if not (stored := KnowledgeTable.objects.filter(pk=version).first()):
+        return None
+    return Knowledge.model_construct(
+        name=stored.name,
+        rows=unpack(stored.rows),
+        max_age_seconds=stored.max_age_seconds,
+        measured_at=measured_at,
+    )
+
+
+def _retire(name: str) -> int:
+    return KnowledgeTable.objects.filter(name=name, current=True).update(current=False)

@@ -1,0 +1,86 @@
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from django.db import models
+from django.utils import timezone
+
+from restow.framework import Domain
+from restow.runtime.registry import find_domain
+
+
+class Cluster(models.Model):
+    """Its contents are its latest checkpoint and the changes since; see `store`."""
+
+    name = models.CharField(max_length=100, unique=True)
+    domain = models.CharField(max_length=100)
+    schedulers = models.JSONField(default=dict)  # the pipeline that stands for each scheduler's name
+    version = models.BigIntegerField(default=0)
+    summary = models.JSONField(default=dict)  # of that version, so that lists need no snapshot
+    changes_since_checkpoint = models.IntegerField(default=0)  # a large one counts as many
+    created = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ("name",)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @cached_property
+    def plugin(self) -> Domain:
+        return find_domain(self.domain)
+
+
+class _Entry(models.Model):
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="+", db_index=False)
+    version = models.BigIntegerField()
+    data = models.BinaryField()
+    created = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        abstract = True
+        constraints = [
+            models.UniqueConstraint(fields=["cluster", "version"], name="one_%(class)s_of_a_version")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.cluster} at version {self.version}"
+
+
+class LogEntry(_Entry):
+    """The change that led to a version."""
+
+
+class Checkpoint(_Entry):
+    """All records at a version."""
+
+
+class KnowledgeTable(models.Model):
+    """One push of a table. Its id is the table's version."""
+
+    name = models.CharField(max_length=100, db_index=True)
+    current = models.BooleanField(default=True)
+    cited = models.BooleanField(default=False)  # by a decision, so it is kept when it is superseded
+    rows = models.BinaryField()
+    row_count = models.IntegerField()
+    columns = models.TextField()  # JSON
+    max_age_seconds = models.FloatField()
+    measured_at = models.DateTimeField()
+
+    class Meta:
+        ordering = ("name",)
+        constraints = [
+            models.UniqueConstraint(
+                fields=["name"], condition=models.Q(current=True), name="one_current_table"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def expires_at(self) -> datetime:
+        return self.measured_at + timedelta(seconds=self.max_age_seconds)
+
+    @property
+    def expired(self) -> bool:
+        return self.expires_at <= timezone.now()

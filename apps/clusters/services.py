@@ -1,0 +1,96 @@
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from django.db import IntegrityError, transaction
+
+from apps.clusters import store
+from apps.clusters.models import Cluster
+from apps.pipelines import services as pipelines
+from apps.runs import services as runs
+from apps.runs.leases import Lease
+from apps.runs.models import Kind, Run, Upload
+from apps.site.blobs import pack, unpack
+from apps.site.errors import ConflictError
+from restow.framework import Change, Document, Inventory, Reading, Snapshot
+from restow.framework.snapshot import DEFAULT_SCHEDULER
+from restow.runtime.clusters import merge, read_cluster, rebuilt
+from restow.runtime.registry import find_domain
+
+
+def create_cluster(name: str, domain: str, schedulers: Mapping[str, str] | None = None) -> Cluster:
+    empty = store.summarize(find_domain(domain).snapshot(Inventory()))
+    try:
+        with transaction.atomic():
+            cluster = Cluster.objects.create(name=name, domain=domain, summary=empty)
+            map_schedulers(cluster, schedulers or {DEFAULT_SCHEDULER: pipelines.ensure_default(domain)})
+    except IntegrityError:
+        raise ConflictError(f"A cluster named {name} exists already.") from None
+    return cluster
+
+
+def map_schedulers(cluster: Cluster, schedulers: Mapping[str, str]) -> None:
+    for scheduler, pipeline in schedulers.items():
+        pipelines.for_domain(pipeline, cluster.domain, f"schedulers.{scheduler}")
+    cluster.schedulers = dict(schedulers)
+    cluster.save(update_fields=["schedulers"])
+
+
+def start_import(
+    cluster: Cluster, documents: Sequence[Document], notes: list[str], replace: bool | None, author: str
+) -> Run:
+    """Cut an upload down to its scheduling fields, refuse it if it is bad, and queue the rest."""
+    reading = read_cluster(cluster.plugin, documents)
+    reading.notes[:0] = notes
+    with store.reading(cluster) as state:
+        merge(cluster.plugin, state.snapshot.records, reading, replace)  # the worker checks again
+    data = pack(reading)
+    with transaction.atomic():
+        run = runs.submit(Kind.IMPORT, cluster, author, options={"replace": replace})
+        Upload.objects.create(run=run, data=data)
+    return run
+
+
+def run_import(lease: Lease) -> None:
+    """Build the new version beside the old one, then publish it in one short transaction."""
+    run, cluster = lease.run, lease.run.cluster
+    reading = unpack(run.upload.data, Reading[cluster.plugin.record_type])  # type: ignore[name-defined]
+    lease.report(done=0, total=len(reading.records))
+
+    def stage(state: store.State) -> tuple[int, Change[Any], bytes, Snapshot[Any], list[str]]:
+        change, notes = merge(cluster.plugin, state.snapshot.records, reading, run.options["replace"])
+        snapshot = rebuilt(cluster.plugin, state.snapshot.records, change)
+        return state.version, change, pack(change), snapshot, notes + snapshot.warnings()
+
+    with store.reading(cluster) as state:
+        staged = stage(state)
+    with store.writing(cluster) as state:
+        _, change, packed, snapshot, notes = staged if staged[0] == state.version else stage(state)
+        state.adopt(snapshot)
+        state.log(change, packed)
+        summary = {key: value for key, value in store.summarize(snapshot).items() if key != "use"}
+        read = Inventory(change.put).counts()
+        lease.succeed(
+            summary | {"imported": read, "removed": len(change.remove)}, notes, done=len(reading.records)
+        )
+
+
+def describe_host(snapshot: Snapshot[Any], name: str) -> dict[str, Any]:
+    row = snapshot.row_of[name]
+    resources = [resource for resource, column in snapshot.allocatable.items() if column[row]]
+    return {"name": name, "labels": snapshot.labels_of(row)} | {
+        title: {
+            resource: snapshot.format_amount(resource, int(columns[resource][row])) for resource in resources
+        }
+        for title, columns in (("allocatable", snapshot.allocatable), ("requested", snapshot.requested))
+    }
+
+
+def describe_workload(snapshot: Snapshot[Any], name: str) -> dict[str, Any]:
+    workload = snapshot.workloads[name]
+    return {
+        "name": name,
+        "host": workload.host,
+        "priority": workload.priority,
+        "scheduler": workload.scheduler,
+        "requests": snapshot.requests_of(workload),
+    }

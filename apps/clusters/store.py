@@ -1,0 +1,140 @@
+"""Clusters in the database and in memory.
+
+The database holds a log of changes and some checkpoints. Each process keeps one snapshot of each cluster
+behind a lock, and catches up from the log before it reads or writes.
+"""
+
+import threading
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F
+from django.http import Http404
+
+from apps.clusters.models import Checkpoint, Cluster, LogEntry
+from apps.site.blobs import pack, unpack
+from restow.framework import Change, Snapshot
+from restow.runtime.clusters import apply, rebuilt
+
+MAX_CACHED = 8  # clusters in each process
+CHECKPOINT_EVERY = 1000  # changes
+
+
+class State:
+    """A cluster at one version."""
+
+    def __init__(self, cluster: Cluster, version: int) -> None:
+        self.cluster = cluster
+        self.derived: dict[Hashable, Any] = {}  # what callers have built on this snapshot
+        checkpoint = (
+            Checkpoint.objects.filter(cluster=cluster, version__lte=version).order_by("version").last()
+        )
+        records = unpack(checkpoint.data, list[cluster.plugin.record_type]) if checkpoint else []  # type: ignore[name-defined]
+        self.version = checkpoint.version if checkpoint else 0
+        self.snapshot: Snapshot[Any] = rebuilt(cluster.plugin, records, Change())
+        self.catch_up(version)
+
+    def catch_up(self, version: int) -> None:
+        if version > self.version:
+            entries = LogEntry.objects.filter(
+                cluster=self.cluster, version__range=(self.version + 1, version)
+            )
+            change_type = Change[self.cluster.plugin.record_type]  # type: ignore[name-defined]
+            for data in entries.order_by("version").values_list("data", flat=True):
+                self.adopt(apply(self.cluster.plugin, self.snapshot, unpack(data, change_type)))
+            self.version = version
+
+    def adopt(self, snapshot: Snapshot[Any]) -> None:
+        if snapshot is not self.snapshot:
+            self.snapshot, self.derived = snapshot, {}
+
+    def log(self, change: Change[Any], packed: bytes | None = None) -> None:
+        """Within `writing`, store a change that the snapshot already shows."""
+        self.version += 1
+        LogEntry.objects.create(cluster=self.cluster, version=self.version, data=packed or pack(change))
+        weight = 1 + len(change.put) // 10 + len(change.assign) // 50
+        Cluster.objects.filter(pk=self.cluster.pk).update(
+            version=self.version,
+            summary=summarize(self.snapshot),
+            changes_since_checkpoint=F("changes_since_checkpoint") + weight,
+        )
+
+
+class _Slot:
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.state: State | None = None
+
+    def at(self, cluster: Cluster, version: int) -> State:
+        state, self.state = self.state, None  # so that a failure on the way leaves nothing half done
+        if state is None or version - state.version > CHECKPOINT_EVERY:
+            state = State(cluster, version)
+        state.catch_up(version)
+        self.state = state
+        return state
+
+
+_slots: dict[Hashable, _Slot] = {}  # the latest used last
+_slots_lock = threading.Lock()
+
+
+def _slot(cluster: Cluster) -> _Slot:
+    with _slots_lock:
+        key = cluster.pk, cluster.created
+        slot = _slots[key] = _slots.pop(key) if key in _slots else _Slot()
+        if len(_slots) > MAX_CACHED:
+            del _slots[next(iter(_slots))]
+        return slot
+
+
+@contextmanager
+def reading(cluster: Cluster) -> Iterator[State]:
+    """The cluster at the version of this row, or a later one. The caller must leave it as it was."""
+    slot = _slot(cluster)
+    with slot.lock:
+        yield slot.at(cluster, cluster.version)
+
+
+@contextmanager
+def writing(cluster: Cluster) -> Iterator[State]:
+    """The cluster's latest version, in a transaction that keeps other writers out. Be brief."""
+    slot = _slot(cluster)
+    with slot.lock:
+        state = slot.at(cluster, cluster.version)  # most of the catching up needs no database lock
+        before = state.version, state.snapshot, state.snapshot.edits
+        try:
+            with transaction.atomic():
+                locked = Cluster.objects.select_for_update(no_key=True).filter(pk=cluster.pk)
+                if not (versions := list(locked.values_list("version", flat=True))):
+                    raise Http404(f"The cluster {cluster.name} has been deleted.")
+                state = slot.at(cluster, versions[0])
+                before = state.version, state.snapshot, state.snapshot.edits
+                yield state
+        except BaseException:
+            state.derived.clear()  # it may refer to rows that were rolled back
+            if before != (state.version, state.snapshot, state.snapshot.edits):
+                slot.state = None  # it shows what was rolled back
+            raise
+
+
+def write_checkpoint(cluster: Cluster) -> None:
+    with reading(cluster) as state:
+        version, records = state.version, list(state.snapshot.records)
+    Checkpoint.objects.bulk_create(
+        [Checkpoint(cluster=cluster, version=version, data=pack(records))], ignore_conflicts=True
+    )
+
+
+def summarize(snapshot: Snapshot[Any]) -> dict[str, Any]:
+    return {
+        "hosts": len(snapshot.names),
+        "workloads": len(snapshot.workloads),
+        "pending": snapshot.waiting,
+        "use": {
+            resource: round(100 * float(snapshot.requested[resource].sum(dtype=float)) / total, 1)
+            for resource, column in snapshot.allocatable.items()
+            if (total := float(column.sum(dtype=float)))
+        },
+    }

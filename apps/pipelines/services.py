@@ -1,0 +1,108 @@
+import json
+from collections.abc import Callable, Sequence
+from functools import cache
+
+from django.db import IntegrityError, transaction
+from django.db.models import Max, QuerySet
+from django.utils import timezone
+
+from apps.clusters.knowledge import find_table
+from apps.clusters.models import Cluster
+from apps.pipelines.models import Pipeline, Revision
+from apps.site.errors import ConflictError, StaleError
+from apps.site.queries import by_name
+from restow.framework import Context, Document, InputError, Knowledge, PipelineSpec, Problem
+from restow.runtime.readiness import Readiness
+from restow.runtime.registry import find_domain
+from restow.runtime.specs import parse_pipeline, read_pipelines
+
+RESERVED_NAMES = ("import", "new")  # they are routes
+
+
+def all_current() -> QuerySet[Revision]:
+    return Revision.objects.filter(current_of__isnull=False).order_by("name")
+
+
+def current(name: str, field: str | None = None) -> Revision:
+    return by_name(all_current(), name, field)
+
+
+def for_domain(name: str, domain: str, field: str) -> Revision:
+    revision = current(name, field)
+    if revision.spec.domain != domain:
+        raise InputError([Problem(field, f"{name} serves the {revision.spec.domain} domain, not {domain}")])
+    return revision
+
+
+def save(spec: PipelineSpec, author: str, based_on: int | None = None) -> tuple[Revision, bool]:
+    """Store a new revision, unless nothing changed. Also says whether the pipeline is new.
+
+    `based_on` is the revision that the author last saw, and 0 if they mean to create the pipeline.
+    """
+    if spec.name in RESERVED_NAMES:
+        raise InputError([Problem("name", f"'{spec.name}' is reserved")])
+    document = json.dumps(spec.as_document())
+    try:
+        with transaction.atomic():
+            pipeline = Pipeline.objects.select_for_update().filter(name=spec.name).first()
+            _check_base(spec, pipeline.current if pipeline else None, based_on)
+            if pipeline and pipeline.current.document == document:
+                return pipeline.current, False
+            last = Revision.objects.filter(name=spec.name).aggregate(last=Max("number"))["last"] or 0
+            revision = Revision.objects.create(
+                name=spec.name, number=last + 1, document=document, author=author
+            )
+            Pipeline(pk=pipeline.pk if pipeline else None, name=spec.name, current=revision).save()
+    except IntegrityError:
+        raise ConflictError(f"Somebody has just created a pipeline named {spec.name}.") from None
+    return revision, pipeline is None
+
+
+def import_file(
+    documents: Sequence[Document], author: str, *, skip_unknown: bool, name: str | None = None
+) -> tuple[list[Revision], list[str]]:
+    """Save every pipeline in a file, or none. Returns them, and notes on the conversion."""
+    conversion = read_pipelines(documents, skip_unknown=skip_unknown)
+    specs = conversion.pipelines
+    if name and len(specs) > 1:
+        raise InputError(
+            [Problem("name", f"the file holds {len(specs)} pipelines, which cannot share a name")]
+        )
+    if name:
+        specs = [parse_pipeline(specs[0].as_document() | {"name": name})]
+    with transaction.atomic():
+        return [save(spec, author)[0] for spec in specs], conversion.notes
+
+
+def delete(name: str, based_on: int | None = None) -> None:
+    revision = current(name)
+    _check_base(revision.spec, revision, based_on)
+    if name == find_domain("kubernetes").default_pipeline().name:
+        raise ConflictError(f"{name} can be edited, but not deleted.")
+    if users := [cluster.name for cluster in Cluster.objects.all() if name in cluster.schedulers.values()]:
+        raise ConflictError(f"{name} stands for a scheduler of: {', '.join(users)}.")
+    Pipeline.objects.filter(name=name).delete()
+
+
+def ensure_default(domain: str) -> str:
+    spec = find_domain(domain).default_pipeline()
+    if not Pipeline.objects.filter(name=spec.name).exists():
+        save(spec, "restow")
+    return spec.name
+
+
+def readiness_checker() -> Callable[[PipelineSpec], Readiness]:
+    """Initialises pipelines against the knowledge of this moment, reading each table once."""
+    tables: Callable[[str], Knowledge | None] = cache(find_table)
+    return lambda spec: Readiness(spec, Context(None, None, tables, timezone.now()))
+
+
+def _check_base(spec: PipelineSpec, stored: Revision | None, based_on: int | None) -> None:
+    if stored and based_on == 0:
+        raise ConflictError(f"A pipeline named {spec.name} exists already.")
+    if based_on and not stored:
+        raise StaleError(f"{spec.name} has been deleted.")
+    if based_on and stored and stored.number != based_on:
+        raise StaleError(f"{stored.author} has saved revision {stored.number} of {spec.name} meanwhile.")
+    if stored and stored.spec.domain != spec.domain:
+        raise InputError([Problem("domain", f"cannot change from {stored.spec.domain}; use another name")])

@@ -1,0 +1,75 @@
+from functools import cached_property
+from typing import Any
+
+from django.db import models
+from django.utils import timezone
+
+from apps.clusters.models import Cluster
+from apps.pipelines.models import Revision
+from apps.runs.models import Run
+from apps.site.blobs import unpack
+
+
+class Outcome(models.TextChoices):
+    PLACED = "placed"
+    PENDING = "pending"
+    FAILED = "failed"
+
+
+class Roster(models.Model):
+    """A cluster's host names in row order, shared by all decisions among those hosts."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="+")
+    digest = models.CharField(max_length=64)
+    names = models.BinaryField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["cluster", "digest"], name="one_roster_of_the_same_hosts")
+        ]
+
+    def __str__(self) -> str:
+        return f"hosts of {self.cluster}"
+
+
+class Decision(models.Model):
+    """One placement, with all that its page shows."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="+", db_index=False)
+    # These go with the cluster. Were Django to cascade from them, it would load every decision to delete it.
+    run = models.ForeignKey(Run, models.DO_NOTHING, null=True, related_name="decisions", db_index=False)
+    roster = models.ForeignKey(
+        Roster, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False
+    )
+    revision = models.ForeignKey(
+        Revision, models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
+    )
+    cluster_version = models.BigIntegerField()  # earlier decisions of the run at this version came on top
+    workload = models.CharField(max_length=512)
+    host = models.CharField(max_length=253, blank=True)
+    outcome = models.CharField(max_length=10, choices=Outcome)
+    dry_run = models.BooleanField(default=False)
+    refused_by = models.TextField(blank=True)  # the filters that refused a host, as |one|another|
+    created = models.DateTimeField(default=timezone.now)
+    record = models.BinaryField()  # see `records`
+    idempotency_key = models.CharField(max_length=64, blank=True)  # its hash
+
+    class Meta:
+        ordering = ("-id",)
+        indexes = [
+            *(
+                models.Index(fields=[field, "id"])
+                for field in ("cluster", "run", "workload", "host", "outcome")
+            ),
+            models.Index(fields=["created"]),
+            models.Index(
+                fields=["idempotency_key"], name="decision_by_key", condition=~models.Q(idempotency_key="")
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"decision {self.pk}"
+
+    @cached_property
+    def report(self) -> dict[str, Any]:
+        return unpack(self.record)  # type: ignore[no-any-return]

@@ -1,0 +1,142 @@
+import hashlib
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from typing import Any
+
+from django.db import connection, transaction
+
+from apps.clusters import store
+from apps.clusters.models import Cluster
+from apps.pipelines.models import Revision
+from apps.placement.engines import Engine, choose_revisions
+from apps.placement.models import Decision, Outcome
+from apps.runs import services as runs
+from apps.runs.leases import Lease
+from apps.runs.models import Kind, Run
+from apps.site.errors import ConflictError
+from restow.framework import Change, Document, InputError, Reading, Snapshot
+from restow.runtime.clusters import apply, read_cluster
+
+BATCH_SECONDS = 0.04  # of deciding, for each time that a run holds the cluster's lock
+SQLITE_PAUSE_SECONDS = 0.004  # SQLite has no queue of writers: others get in only while nobody writes
+
+
+def start_placement(cluster: Cluster, pipeline: str | None, dry_run: bool, author: str) -> Run:
+    revisions = {
+        scheduler: revision.pk for scheduler, revision in choose_revisions(cluster, pipeline).items()
+    }
+    options = {"revisions": revisions}
+    return runs.submit(
+        Kind.PLACEMENT, cluster, author, pipeline=pipeline or "", dry_run=dry_run, options=options
+    )
+
+
+def run_placement(lease: Lease) -> None:
+    """Place what is pending, in short batches. Goes on from the decisions that an earlier attempt stored."""
+    run = lease.run
+    revisions = {name: Revision.objects.get(pk=pk) for name, pk in run.options["revisions"].items()}
+    decided = list(run.decisions.order_by("pk").values_list("workload", "host", "outcome", "cluster_version"))
+    outcomes = Counter(outcome for _, _, outcome, _ in decided)
+    hold: Callable[[], AbstractContextManager[store.State]] = partial(store.writing, run.cluster)
+    if run.dry_run:
+        private = store.State(run.cluster, decided[0][3] if decided else run.cluster.version)
+        apply(
+            run.cluster.plugin,
+            private.snapshot,
+            Change(assign=[(w, host) for w, host, *_ in decided if host]),
+        )
+        hold = partial(nullcontext[store.State], private)
+    with hold() as state:
+        engine = Engine.of(state, revisions)
+        skipped = {workload for workload, *_ in decided}
+        queue = deque(each.name for each in state.snapshot.pending() if each.name not in skipped)
+    total = len(decided) + len(queue)
+    while queue:
+        with hold() as state:
+            engine = Engine.of(state, revisions)
+            rows = list(_batch(engine, state, queue, run))
+            outcomes.update(row.outcome for row in rows)
+            with transaction.atomic(savepoint=False):
+                Decision.objects.bulk_create(rows)
+                if not run.dry_run and (placed := [(row.workload, row.host) for row in rows if row.host]):
+                    state.log(Change(assign=list(placed)))
+                lease.report(done=total - len(queue), total=total, result=_counts(outcomes))
+        if connection.vendor == "sqlite":
+            time.sleep(SQLITE_PAUSE_SECONDS)
+    left_out = [
+        f"Left out {state}." for each in engine.pipelines.values() for state in each.readiness.unready
+    ]
+    lease.succeed(_counts(outcomes), left_out, done=total, total=total)
+
+
+def place_one(
+    cluster: Cluster, documents: Sequence[Document], pipeline: str | None, key: str | None
+) -> Decision:
+    """Add one workload to the cluster and place it. A repeat with the same `key` gets the first decision."""
+    reading = read_cluster(cluster.plugin, documents)
+    revisions = choose_revisions(cluster, pipeline)
+    key = _digest(key.encode()) if key else ""
+    request = key and _digest(b"".join((f"{pipeline}\n".encode(), *(each.body for each in documents))))
+    with store.writing(cluster) as state:
+        if key and (first := _decided_before(cluster, key, request)):
+            return first
+        Engine.of(state, revisions)  # raises before anything is changed
+        change, name, notes = _admit_one(cluster, state.snapshot, reading)
+        state.adopt(apply(cluster.plugin, state.snapshot, change))
+        workload = state.snapshot.workloads[name]
+        extra = {"request": request, "input_notes": notes}
+        row = Engine.of(state, revisions).place(
+            workload, extra, cluster_version=state.version + 1, idempotency_key=key
+        )
+        change.assign = [(name, workload.host)]
+        state.log(change)
+        row.cluster = cluster
+        row.save(force_insert=True)
+    return row
+
+
+def _admit_one(
+    cluster: Cluster, snapshot: Snapshot[Any], reading: Reading[Any]
+) -> tuple[Change[Any], str, list[str]]:
+    notes = list(reading.notes)
+    change = cluster.plugin.admit(snapshot.records, reading, notes)
+    records = [record for record in change.put if record.kind == snapshot.workload_kind]
+    if len(records) != 1 or len(reading.records) != 1 or change.remove:
+        raise InputError(
+            f"send one workload alone; this holds {len(records)}. For more, import them and start a run"
+        )
+    name = records[0].full_name
+    if (known := snapshot.workloads.get(name)) and known.host:
+        raise ConflictError(f"{name} already runs on {known.host}.")
+    if not (workload := snapshot.workload_of(records[0])) or workload.host:
+        raise InputError(f"{name} is not waiting for a host: it names one, has finished or is being deleted")
+    return change, name, notes
+
+
+def _decided_before(cluster: Cluster, key: str, request: str) -> Decision | None:
+    # The second condition lets the database use its partial index.
+    for first in Decision.objects.filter(idempotency_key=key).exclude(idempotency_key="").order_by():
+        if first.cluster_id == cluster.pk:
+            if first.report["request"] != request:
+                raise ConflictError("This Idempotency-Key was used for another request.")
+            return first
+    return None
+
+
+def _batch(engine: Engine, state: store.State, queue: deque[str], run: Run) -> Iterator[Decision]:
+    deadline = time.monotonic() + BATCH_SECONDS
+    while queue and time.monotonic() < deadline:
+        workload = state.snapshot.workloads.get(queue.popleft())
+        if workload and not workload.host:  # another writer may have removed or placed it
+            yield engine.place(workload, run_id=run.pk, dry_run=run.dry_run, cluster_version=state.version)
+
+
+def _counts(outcomes: Counter[str]) -> dict[str, int]:
+    return {outcome: outcomes[outcome] for outcome in Outcome.values}
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

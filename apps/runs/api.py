@@ -1,0 +1,47 @@
+import django_filters
+from drf_spectacular.utils import extend_schema
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.viewsets import ReadOnlyModelViewSet
+
+from apps.clusters.models import Cluster
+from apps.placement.services import start_placement
+from apps.runs import services
+from apps.runs.models import Run
+from apps.runs.serializers import RunRequest, RunSerializer
+from apps.site.queries import by_name
+
+
+class RunFilter(django_filters.FilterSet):  # type: ignore[misc]
+    cluster = django_filters.CharFilter("cluster__name")
+
+    class Meta:
+        model = Run
+        fields = ("kind", "state", "pipeline")
+
+
+class RunViewSet(ReadOnlyModelViewSet[Run]):
+    queryset = Run.objects.select_related("cluster")
+    serializer_class = RunSerializer
+    filterset_class = RunFilter
+
+    @extend_schema(request=RunRequest, responses={202: RunSerializer})
+    def create(self, request: Request) -> Response:
+        """Start a run on a worker."""
+        body = RunRequest(data=request.data)
+        body.is_valid(raise_exception=True)
+        asked = body.validated_data
+        cluster = by_name(Cluster.objects.all(), asked["cluster"], "cluster")
+        return accepted(start_placement(cluster, asked["pipeline"], asked["dry_run"], str(request.user)))
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def cancel(self, request: Request, pk: str) -> Response:
+        """Stop the run. What it has already stored stays."""
+        services.cancel(run := self.get_object())
+        return Response(RunSerializer(run).data)
+
+
+def accepted(run: Run) -> Response:
+    return Response(RunSerializer(run).data, 202, headers={"Location": f"/api/v1/runs/{run.pk}/"})

@@ -1,0 +1,88 @@
+"""A worker's right to a run. Every write is conditional on it, so a worker that lost it changes nothing."""
+
+import logging
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from typing import Any, Self
+
+from django.conf import settings
+from django.db import Error, connection
+from django.db.models import Exists, F, OuterRef
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
+from apps.runs.models import UNFINISHED, Kind, Run, RunState, Upload
+
+
+class LeaseLostError(Exception):
+    """The run was cancelled, or given to another worker."""
+
+
+def next_deadline() -> datetime:
+    return timezone.now() + timedelta(seconds=settings.RESTOW_LEASE_SECONDS)
+
+
+class Lease:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._held = Run.objects.filter(pk=run.pk, attempt=run.attempt, state=RunState.RUNNING)
+
+    @classmethod
+    def claim(cls, run_id: int) -> Self | None:
+        """None if the run is taken, is over, or must wait: runs see the uploads that came before them."""
+        earlier_import = Run.objects.filter(
+            cluster=OuterRef("cluster"), kind=Kind.IMPORT, state__in=UNFINISHED, pk__lt=OuterRef("pk")
+        )
+        queued = Run.objects.filter(~Exists(earlier_import), pk=run_id, state=RunState.QUEUED)
+        for attempt in queued.values_list("attempt", flat=True):
+            started = Coalesce(F("started"), timezone.now())
+            fields = {"state": RunState.RUNNING, "deadline": next_deadline(), "started": started}
+            if Run.objects.filter(pk=run_id, state=RunState.QUEUED, attempt=attempt).update(
+                attempt=attempt + 1, **fields
+            ):
+                for run in Run.objects.select_related("cluster").filter(pk=run_id, attempt=attempt + 1):
+                    return cls(run)
+        return None
+
+    def report(self, **fields: Any) -> None:
+        """Store progress. In a transaction, this makes the whole of it depend on the lease."""
+        if not self._held.update(deadline=next_deadline(), **fields):
+            raise LeaseLostError
+
+    def succeed(self, result: dict[str, Any], notes: Sequence[str] = (), **fields: Any) -> None:
+        self._end(
+            RunState.SUCCEEDED, result=result, notes=[_storable(note) for note in notes[:200]], **fields
+        )
+
+    def fail(self, error: str) -> None:
+        self._end(RunState.FAILED, error=_storable(error))
+
+    @contextmanager
+    def renewed(self) -> Iterator[None]:
+        """Keep the lease through steps that report no progress for long."""
+        finished = threading.Event()
+
+        def renew() -> None:
+            while not finished.wait(settings.RESTOW_LEASE_SECONDS / 4):
+                try:
+                    self._held.update(deadline=next_deadline())
+                except Error as error:
+                    logging.getLogger(__name__).warning("Cannot renew the lease of %s: %s", self.run, error)
+                finally:
+                    connection.close()
+
+        threading.Thread(target=renew, daemon=True).start()
+        try:
+            yield
+        finally:
+            finished.set()
+
+    def _end(self, state: RunState, **fields: Any) -> None:
+        self.report(state=state, finished=timezone.now(), **fields)
+        Upload.objects.filter(run=self.run).delete()
+
+
+def _storable(text: str) -> str:
+    return text.replace("\0", "")  # PostgreSQL's text has no NUL

@@ -1,0 +1,15 @@
+import time
+from typing import Any
+
+from django.core.management import BaseCommand
+
+from apps.runs.ticking import TICK_SECONDS, tick
+
+
+class Command(BaseCommand):
+    help = "Run the periodic tick alone: it recovers lost runs and has checkpoints written."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        while True:
+            tick()
+            time.sleep(TICK_SECONDS)

@@ -1,0 +1,63 @@
+from django.db import models
+from django.utils import timezone
+
+from apps.clusters.models import Cluster
+
+
+class Kind(models.TextChoices):
+    IMPORT = "import"
+    PLACEMENT = "placement"
+
+
+class RunState(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+UNFINISHED = (RunState.QUEUED, RunState.RUNNING)
+
+
+class Run(models.Model):
+    """Background work. This row is the truth about it; the broker carries only its id."""
+
+    kind = models.CharField(max_length=20, choices=Kind)
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="runs")
+    pipeline = models.CharField(max_length=100, blank=True)
+    dry_run = models.BooleanField(default=False)
+    options = models.JSONField(default=dict)
+    author = models.CharField(max_length=150)
+    state = models.CharField(max_length=20, choices=RunState, default=RunState.QUEUED, db_index=True)
+    attempt = models.IntegerField(default=0)
+    # While it runs, when its worker counts as dead. While it is queued, when its message counts as lost.
+    deadline = models.DateTimeField()
+    done = models.IntegerField(default=0)
+    total = models.IntegerField(default=0)
+    result = models.JSONField(default=dict)
+    notes = models.JSONField(default=list)
+    error = models.TextField(blank=True)
+    created = models.DateTimeField(default=timezone.now)
+    started = models.DateTimeField(null=True)
+    finished = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ("-id",)
+
+    def __str__(self) -> str:
+        return f"{self.kind} run {self.pk}"
+
+    @property
+    def unfinished(self) -> bool:
+        return self.state in UNFINISHED
+
+
+class Upload(models.Model):
+    """An import's input, already cut down to scheduling fields. It goes when the run ends."""
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True)
+    data = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"upload for {self.run}"

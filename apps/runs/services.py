@@ -1,0 +1,90 @@
+import logging
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from django.db import InterfaceError, OperationalError, transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.module_loading import import_string
+from kombu.exceptions import KombuError
+
+from apps.clusters.models import Cluster
+from apps.runs.leases import Lease, LeaseLostError, next_deadline
+from apps.runs.models import UNFINISHED, Kind, Run, RunState, Upload
+from apps.site.celery import app
+from apps.site.errors import ConflictError
+from restow.framework import RestowError
+
+MAX_ATTEMPTS = 5
+
+# Each takes the lease, and ends by calling its `succeed`.
+_HANDLERS = {
+    Kind.IMPORT: "apps.clusters.services.run_import",
+    Kind.PLACEMENT: "apps.placement.services.run_placement",
+}
+
+log = logging.getLogger(__name__)
+
+
+def submit(kind: Kind, cluster: Cluster, author: str, **fields: Any) -> Run:
+    run = Run.objects.create(kind=kind, cluster=cluster, author=author, deadline=next_deadline(), **fields)
+    transaction.on_commit(partial(_send, run.pk))
+    return run
+
+
+def cancel(run: Run) -> None:
+    """Stop a run. What it has already stored stays."""
+    if not _end(Run.objects.filter(pk=run.pk), RunState.CANCELLED):
+        raise ConflictError(f"The {run} has already ended.")
+    run.refresh_from_db()
+    _send_waiting(run)
+
+
+def execute(run_id: int) -> None:
+    """Carry out a run, if it is still to be had. A second delivery of its message does nothing."""
+    if not (lease := Lease.claim(run_id)):
+        return
+    with suppress(LeaseLostError), lease.renewed():
+        try:
+            import_string(_HANDLERS[Kind(lease.run.kind)])(lease)
+        except RestowError as error:
+            lease.fail(str(error))
+        except (LeaseLostError, InterfaceError, OperationalError):
+            raise  # with the database away, the lease runs out and the run is tried again
+        except Exception as error:
+            log.exception("The %s failed.", lease.run)
+            lease.fail(f"Restow failed with {type(error).__name__}. The worker's log has the cause.")
+    _send_waiting(lease.run)
+
+
+def recover() -> None:
+    """Queue again the runs whose worker died, and send again those whose message was lost."""
+    overdue = Run.objects.filter(state__in=UNFINISHED, deadline__lt=timezone.now())
+    for run_id, attempt in overdue.values_list("pk", "attempt"):
+        run = overdue.filter(pk=run_id, attempt=attempt)
+        if attempt >= MAX_ATTEMPTS:
+            _end(run, RunState.FAILED, error=f"Its worker died {attempt} times; it may need more memory.")
+        elif run.update(state=RunState.QUEUED, deadline=next_deadline()):
+            _send(run_id)
+
+
+def _end(runs: QuerySet[Run], state: RunState, error: str = "") -> int:
+    with transaction.atomic():
+        ended = runs.filter(state__in=UNFINISHED).update(state=state, error=error, finished=timezone.now())
+        Upload.objects.exclude(run__state__in=UNFINISHED).delete()
+    return ended
+
+
+def _send_waiting(ended: Run) -> None:
+    if ended.kind == Kind.IMPORT:
+        waiting = Run.objects.filter(cluster=ended.cluster_id, state=RunState.QUEUED).order_by("pk")
+        for run_id in waiting.values_list("pk", flat=True):
+            _send(run_id)
+
+
+def _send(run_id: int) -> None:
+    try:
+        app.send_task("apps.runs.tasks.execute", (run_id,))
+    except (KombuError, OSError) as error:
+        log.warning("Run %s waits for the broker: %s", run_id, error)

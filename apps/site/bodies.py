@@ -1,0 +1,73 @@
+"""Request and response bodies. JSON and YAML are told apart by content, so curl needs no header."""
+
+import io
+from collections.abc import Iterable, Mapping
+from typing import IO, Any
+
+import msgspec
+from django.http import HttpRequest
+from rest_framework.negotiation import BaseContentNegotiation
+from rest_framework.parsers import BaseParser
+from rest_framework.renderers import BaseRenderer
+from rest_framework.request import Request
+
+from restow.framework import Document, InputError
+from restow.runtime.files import Reader
+
+BODY = "request body"
+
+
+class JsonParser(BaseParser):
+    media_type = "application/json"
+
+    def parse(
+        self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
+    ) -> dict[str, Any]:
+        documents = Reader().stream(stream, BODY)
+        if len(documents) != 1 or documents[0].position != "document 1":
+            raise InputError("must hold exactly one object", BODY)
+        return documents[0].data()
+
+
+class YamlParser(JsonParser):
+    media_type = "application/yaml"
+
+
+class JsonRenderer(BaseRenderer):
+    media_type = "application/json"
+    format = "json"
+    charset = None
+
+    def render(
+        self,
+        data: Any,
+        accepted_media_type: str | None = None,
+        renderer_context: Mapping[str, Any] | None = None,
+    ) -> bytes:
+        return b"" if data is None else msgspec.json.encode(data, enc_hook=str)
+
+
+class OneFormat(BaseContentNegotiation):
+    def select_parser(self, request: Request, parsers: Iterable[BaseParser]) -> BaseParser:
+        return next(iter(parsers))
+
+    def select_renderer(
+        self, request: Request, renderers: Iterable[BaseRenderer], format_suffix: str | None = None
+    ) -> tuple[BaseRenderer, str]:
+        renderer = next(iter(renderers))
+        return renderer, renderer.media_type
+
+
+def uploaded(request: HttpRequest, reader: Reader) -> list[Document]:
+    """The documents of a request whose body is a file, or a form with files."""
+    if request.content_type != "multipart/form-data":
+        # Django reads nothing of a chunked body, whose length it is not told.
+        chunked = request.headers.get("Transfer-Encoding") == "chunked"
+        return reader.stream(request.META["wsgi.input"] if chunked else request, BODY)
+    files = [
+        (file.name or BODY, file.file or io.BytesIO()) for _, each in request.FILES.lists() for file in each
+    ]
+    if not files:
+        raise InputError("choose a file to upload")
+    # The logs that `cluster-info dump` writes beside its lists are no input.
+    return [document for name, file in files if name != "logs.txt" for document in reader.stream(file, name)]

@@ -1,0 +1,62 @@
+"""A made-up cluster with some history. It goes through the same services as a user's upload."""
+
+import json
+import random
+
+from apps.clusters.knowledge import put_table
+from apps.clusters.models import Cluster
+from apps.clusters.services import create_cluster, start_import
+from apps.pipelines import services as pipelines
+from apps.placement.services import start_placement
+from restow.domains.kubernetes.synthetic import Json, SyntheticCluster, as_list
+from restow.framework import read_documents
+from restow.runtime.specs import parse_pipeline
+
+NAME = AUTHOR = "demo"
+
+
+def load_demo() -> None:
+    """Queues the runs. The worker carries them out as soon as it starts."""
+    if Cluster.objects.filter(name=NAME).exists():
+        return
+    made = SyntheticCluster(nodes=36, running=330, seed=7)
+    pending = made.pending(70)
+    load = random.Random(7)
+    rows = [
+        {"host": node["metadata"]["name"], "cpu": round(load.uniform(0.1, 0.95), 2)} for node in made.nodes
+    ]
+    put_table("demo-load", {"rows": rows, "max_age_seconds": 365 * 86400})
+    cluster = create_cluster(NAME, "kubernetes")
+    _save_load_aware_pipeline(cluster)
+    _upload(cluster, made.objects + pending + [_oversized_pod()])
+    start_placement(cluster, "demo-load-aware", dry_run=True, author=AUTHOR)
+    start_placement(cluster, None, dry_run=False, author=AUTHOR)
+
+
+def _save_load_aware_pipeline(cluster: Cluster) -> None:
+    document = cluster.plugin.default_pipeline().as_document()
+    document |= {
+        "name": "demo-load-aware",
+        "description": "The default profile, steered away from busy nodes.",
+    }
+    load = {"knowledge": "demo-load", "column": "cpu"}
+    document["filters"].append({"name": "MetricLimit", "params": load | {"max": 0.9}})
+    pipelines.save(parse_pipeline(document), AUTHOR)
+    scaled = load | {"bounds": {"lower": 0, "upper": 1}}
+    document["weighers"].append({"name": "MetricScore", "multiplier": -1, "params": scaled})
+    pipelines.save(parse_pipeline(document), AUTHOR)
+
+
+def _oversized_pod() -> Json:
+    containers = [{"name": "train", "resources": {"requests": {"cpu": "40", "memory": "24Gi"}}}]
+    return {
+        "kind": "Pod",
+        "metadata": {"name": "training", "namespace": "analytics"},
+        "spec": {"containers": containers},
+    }
+
+
+def _upload(cluster: Cluster, objects: list[Json]) -> None:
+    start_import(
+        cluster, read_documents(json.dumps(as_list(objects)), NAME), [], replace=False, author=AUTHOR
+    )

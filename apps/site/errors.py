@@ -1,0 +1,9 @@
+from restow.framework import RestowError
+
+
+class ConflictError(RestowError):
+    """The request is sound, but what is stored stands in its way."""
+
+
+class StaleError(ConflictError):
+    """Somebody else has saved since the caller last read."""

@@ -1,0 +1,43 @@
+from django.urls import include, path
+from django.views.generic import RedirectView
+from drf_spectacular.renderers import OpenApiJsonRenderer, OpenApiYamlRenderer
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.routers import SimpleRouter
+
+from apps.clusters.api import ClusterViewSet, KnowledgeViewSet
+from apps.pipelines.api import PipelineViewSet, StepViewSet
+from apps.placement.api import DecisionViewSet, PlaceView
+from apps.runs.api import RunViewSet
+from apps.site import problems, views
+
+api = SimpleRouter()
+api.register("clusters", ClusterViewSet)
+api.register("decisions", DecisionViewSet)
+api.register("knowledge", KnowledgeViewSet)
+api.register("pipelines", PipelineViewSet)
+api.register("runs", RunViewSet)
+api.register("steps", StepViewSet, basename="step")
+
+schema = SpectacularAPIView.as_view(
+    renderer_classes=[OpenApiJsonRenderer, OpenApiYamlRenderer, *SpectacularAPIView.renderer_classes],
+    content_negotiation_class=DefaultContentNegotiation,
+)
+
+urlpatterns = [
+    path("api/v1/clusters/<str:name>/place/", PlaceView.as_view()),
+    path("api/v1/", include((api.urls, "api"))),
+    path("api/schema/", schema, name="schema"),
+    path("api/docs/", SpectacularSwaggerSplitView.as_view(), name="api-docs"),
+    path("healthz", views.alive),
+    path("readyz", views.ready),
+    path("", RedirectView.as_view(pattern_name="clusters"), name="home"),
+    path("", include("apps.accounts.urls")),
+    path("", include("apps.clusters.urls")),
+    path("", include("apps.pipelines.urls")),
+    path("", include("apps.placement.urls")),
+    path("", include("apps.runs.urls")),
+]
+
+handler400, handler403 = problems.bad_request, problems.forbidden
+handler404, handler500 = problems.not_found, problems.server_error

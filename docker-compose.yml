@@ -1,0 +1,48 @@
+# Needs three secrets, in the environment or in .env; see docs/operating.md.
+x-restow: &restow
+  build: .
+  restart: unless-stopped
+  environment:
+    DATABASE_URL: postgres://restow:${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD}@postgres/restow
+    REDIS_URL: redis://redis/0
+    RESTOW_SECRET_KEY: ${RESTOW_SECRET_KEY:?set RESTOW_SECRET_KEY to 32 or more random characters}
+    RESTOW_ADMIN_PASSWORD: ${RESTOW_ADMIN_PASSWORD:?set RESTOW_ADMIN_PASSWORD}
+    RESTOW_ALLOWED_HOSTS: ${RESTOW_ALLOWED_HOSTS:-}
+    RESTOW_BEHIND_HTTPS_PROXY: ${RESTOW_BEHIND_HTTPS_PROXY:-false}
+  depends_on:
+    setup: {condition: service_completed_successfully}
+    redis: {condition: service_healthy}
+
+services:
+  setup:
+    <<: *restow
+    command: [manage, setup]
+    restart: "no"
+    depends_on:
+      postgres: {condition: service_healthy}
+  web:
+    <<: *restow
+    command: [manage, web, --host, 0.0.0.0, --port, "8000"]
+    ports: ["127.0.0.1:8000:8000"]
+  worker:
+    <<: *restow
+    command: [manage, worker]
+  tick:
+    <<: *restow
+    command: [manage, tick]
+    init: true
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: restow
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD}
+    volumes: [database:/var/lib/postgresql/data]
+    healthcheck: {test: [CMD, pg_isready, -h, 127.0.0.1, -U, restow], interval: 2s, retries: 30}
+  redis:
+    image: redis:7
+    restart: unless-stopped
+    healthcheck: {test: [CMD, redis-cli, ping], interval: 2s, retries: 30}
+
+volumes:
+  database:

@@ -1,0 +1,146 @@
+import gzip
+import json
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from apps.clusters import store
+from apps.clusters.models import Cluster
+from apps.runs.models import Run, Upload
+from tests.support.builders import controller, dumped, node, pod
+
+YESTERDAY = dumped(node("n"), pod("kept", on="n"), pod("gone", on="n"))
+TODAY = dumped(node("n"), pod("kept", on="n"))
+
+
+def names(api, path="clusters/c/workloads/"):
+    return [each["name"] for each in api.read(path)["results"]]
+
+
+def test_an_import_shows_in_the_cluster_and_its_lists(api):
+    run = api.load(node("a"), node("b"), pod("p", "500m", on="b"), pod("q"))
+
+    assert (run["state"], run["result"]["imported"]) == ("succeeded", {"Node": 2, "Pod": 2})
+    assert [api.read("clusters/c/")[key] for key in ("hosts", "workloads", "pending")] == [2, 2, 1]
+    first = api.read("clusters/c/hosts/?limit=1")
+    [second] = api.get(first["next"]).json()["results"]
+    assert (second["name"], second["requested"]["cpu"]) == ("b", "500m")
+    assert names(api, "clusters/c/workloads/?pending=true") == ["default/q"]
+    assert not Upload.objects.exists()
+
+
+def test_a_form_may_hold_several_gzipped_files(api):
+    api.call("POST", "clusters/", {"name": "c"})
+    files = [
+        SimpleUploadedFile("f.gz", gzip.compress(json.dumps(each).encode())) for each in (node("n"), pod("p"))
+    ]
+
+    assert api.finish(api.post("/api/v1/clusters/c/import/", {"file": files}))["result"]["pending"] == 1
+
+
+def test_a_newer_dump_never_leaves_deleted_pods_unnoticed(api):
+    api.load(YESTERDAY)
+
+    assert api.call("POST", "clusters/c/import/", TODAY, expect=409).json()["omitted"] == 1
+    api.finish(api.call("POST", "clusters/c/import/?replace=false", TODAY))
+    assert names(api) == ["default/gone", "default/kept"]
+    api.finish(api.call("POST", "clusters/c/import/?replace=true", TODAY))
+    assert names(api) == ["default/kept"]
+
+
+def test_that_holds_also_when_both_dumps_are_queued_at_once(api):
+    api.call("POST", "clusters/", {"name": "c"})
+    first, second = (api.call("POST", "clusters/c/import/", dump) for dump in (YESTERDAY, TODAY))
+
+    assert api.finish(second)["state"] == "queued"  # it waits for its turn
+    api.finish(first)
+    assert "omits 1" in api.finish(second)["error"]
+
+
+@pytest.mark.parametrize(
+    ("body", "detail"),
+    [
+        (pod("p", "lots"), "Pod default/p"),
+        ("", "empty"),
+        (b"\x00\xff\xfe", "request body"),
+        (controller("d", 10**9), "limit"),
+    ],
+)
+def test_a_bad_upload_changes_nothing(api, body, detail):
+    api.load(node("n"))
+
+    assert detail in api.call("POST", "clusters/c/import/", body, expect=400).json()["detail"]
+    assert (Run.objects.count(), Cluster.objects.get().version) == (1, 1)
+
+
+def test_a_body_past_the_limit_is_refused_unread(api):
+    assert (
+        api.generic("POST", "/api/v1/clusters/c/import/", CONTENT_LENGTH=str(513 * 2**20)).status_code == 413
+    )
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [
+        ({"name": "c"}, 409),
+        ({"name": "a b"}, 400),
+        ({"name": "d", "domain": "x"}, 400),
+        ({"name": "d", "domian": "generic"}, 400),
+        ([], 400),
+    ],
+)
+def test_bad_clusters_are_refused(api, body, status):
+    api.call("POST", "clusters/", {"name": "c"})
+
+    api.call("POST", "clusters/", body, expect=status)
+    assert Cluster.objects.count() == 1
+
+
+def test_the_generic_domain_uses_the_same_routes(api):
+    api.call("POST", "clusters/", {"name": "g", "domain": "generic"})
+    api.finish(api.call("POST", "clusters/g/import/", "{kind: Host, name: h, resources: {slots: 1}}"))
+
+    hosts = [
+        api.call(
+            "POST", "clusters/g/place/", {"kind": "Workload", "name": name, "resources": {"slots": 1}}
+        ).json()["host"]
+        for name in "ab"
+    ]
+
+    assert hosts == ["h", None]
+
+
+@pytest.mark.parametrize("checkpoint", [False, True])
+def test_another_process_rebuilds_the_same_cluster(api, checkpoint):
+    api.load(node("a"), node("b"), controller("web", 3))
+    api.finish(api.start())
+    if checkpoint:
+        store.write_checkpoint(Cluster.objects.get())
+    api.call("POST", "clusters/c/place/", pod("late"))
+    cluster = Cluster.objects.get()
+
+    with store.reading(cluster) as cached:
+        assert list(store.State(cluster, cluster.version).snapshot.records) == list(cached.snapshot.records)
+
+
+def test_a_rollback_drops_what_the_snapshot_showed(api):
+    api.load(node("n"), pod("p"))
+    cluster = Cluster.objects.get()
+
+    def assign_and_fail():
+        with store.writing(cluster) as state:
+            state.snapshot.assign(state.snapshot.workloads["default/p"], "n")
+            raise RuntimeError
+
+    with pytest.raises(RuntimeError):
+        assign_and_fail()
+    assert names(api, "clusters/c/workloads/?pending=true") == ["default/p"]
+
+
+def test_deleting_a_cluster_takes_its_history_along(api):
+    api.load(node("n"), pod("p"))
+    api.finish(api.start())
+
+    api.call("DELETE", "clusters/c/", expect=204)
+
+    assert api.read("decisions/")["results"] == api.read("runs/")["results"] == []

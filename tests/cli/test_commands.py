@@ -1,0 +1,133 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from restow.domains.kubernetes.synthetic import SyntheticCluster, as_list
+from tests.support.builders import controller, node, pod
+from tests.support.programs import restow
+
+FROZEN_PIPELINES = sorted((Path(__file__).parents[1] / "fixtures").glob("default-pipeline-*.yaml"))
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(*objects, name="input.json"):
+        (tmp_path / name).write_text("\n".join(map(json.dumps, objects)))
+        return tmp_path / name
+
+    return write
+
+
+def answer(*args, **options):
+    done = restow(*args, "-o", "json", **options)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def test_place_takes_up_room_and_saves_a_cluster_that_reads_back(write, tmp_path):
+    file, saved = (
+        write(node("a", "2"), node("b", "1"), controller("web", 4, cpu="1")),
+        tmp_path / "saved.json.gz",
+    )
+
+    decisions = answer("place", "-f", file, "--save", saved)["decisions"]
+
+    assert [each["host"] for each in decisions] == ["a", "b", "a", None]
+    assert decisions[2]["rejections"] == {"NodeResourcesFit": 1}
+    [left] = answer("explain", "-f", saved)["decisions"]
+    assert (left["workload"], left["message"]) == (decisions[3]["workload"], decisions[3]["message"])
+
+
+def test_explain_judges_each_alone_and_running_ones_on_request(write):
+    text = write(node("a", "2"), pod("p"), pod("q"), pod("running", on="a")).read_text()
+
+    assert [each["host"] for each in answer("explain", "-f", "-", stdin=text)["decisions"]] == ["a", "a"]
+    assert "It runs on a" in answer("explain", "-f", "-", "running", stdin=text)["decisions"][0]["notes"][0]
+
+
+def test_tables_say_why_and_strict_sets_the_status(write):
+    file = write(node("a", "2"), pod("fits"), pod("big", "3"))
+
+    explained, placed = restow("explain", "-f", file), restow("place", "-f", file, "--strict")
+
+    assert (explained.returncode, placed.returncode) == (0, 1)
+    assert "default/fits goes to a" in explained.stdout
+    assert "Insufficient cpu: 1 short" in explained.stdout
+    assert "Placed 1 of 2" in placed.stdout
+
+
+def test_with_several_profiles_a_pod_picks_by_scheduler_name(write):
+    packing = {"name": "NodeResourcesFit", "params": {"scoringStrategy": {"type": "MostAllocated"}}}
+    profiles = write(
+        {"name": "default-scheduler"}, {"name": "pack", "weighers": [packing]}, name="pipelines.json"
+    )
+    pods = [pod("usual"), pod("packed", schedulerName="pack"), pod("foreign", schedulerName="volcano")]
+
+    decisions = answer("explain", "-f", write(node("a", "8"), node("b", "2"), *pods), "-p", profiles)[
+        "decisions"
+    ]
+
+    assert [each["host"] for each in decisions] == ["a", "b", None]
+    assert "volcano" in decisions[2]["message"]
+
+
+def test_knowledge_comes_from_the_same_files(write):
+    limit = {"name": "MetricLimit", "params": {"knowledge": "load", "column": "cpu", "max": 0.5}}
+    pipeline = write({"name": "calm", "filters": [limit]}, name="pipeline.json")
+    cluster = write(node("a"), node("b"), pod("p"))
+    load = write({"kind": "Knowledge", "name": "load", "rows": [{"host": "b", "cpu": 0.1}]}, name="load.json")
+
+    assert answer("place", "-f", cluster, "-f", load, "-p", pipeline)["decisions"][0]["host"] == "b"
+    assert (
+        "filter MetricLimit: knowledge 'load' is missing"
+        in restow("place", "-f", cluster, "-p", pipeline).stderr
+    )
+
+
+@pytest.mark.parametrize(
+    ("objects", "args", "message"),
+    [
+        ([pod("p")], [], "the cluster has no nodes"),
+        ([], [], "input.json: holds no hosts"),
+        ([node("a")], ["-f", "absent.yaml"], "absent.yaml: No such file"),
+        ([node("a"), pod("web")], ["default/wbe"], "did you mean default/web?"),
+    ],
+)
+def test_bad_input_exits_with_2_and_a_message(write, objects, args, message):
+    done = restow("explain", "-f", write(*objects), *args)
+
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_the_printed_default_and_every_released_one_decide_as_the_default(write, tmp_path):
+    made = SyntheticCluster(nodes=20, running=100)
+    file = write(as_list(made.pending(60)), as_list(made.objects))
+    (tmp_path / "default.yaml").write_text(restow("pipeline", "default").stdout)
+    expected = answer("place", "-f", file)["decisions"]
+
+    assert FROZEN_PIPELINES
+    for pipeline in (tmp_path / "default.yaml", *FROZEN_PIPELINES):
+        assert answer("place", "-f", file, "-p", pipeline)["decisions"] == expected
+
+
+def test_a_pipeline_survives_export_and_conversion():
+    exported = restow("pipeline", "export", FROZEN_PIPELINES[-1]).stdout
+    converted = restow("pipeline", "convert", "-", stdin=exported).stdout
+
+    assert restow("pipeline", "check", "-", stdin=converted).stdout.startswith(
+        "default-scheduler is valid: 12 filters"
+    )
+
+
+def test_file_commands_load_no_django(write):
+    command = [sys.executable, "-X", "importtime", "-m", "restow", "place", "-f", write(node("a"), pod("p"))]
+
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+
+    assert "numpy" in imports
+    assert "django" not in imports

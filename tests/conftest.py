@@ -1,0 +1,25 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from restow.runtime import registry
+
+settings.register_profile("restow", deadline=None, database=None, derandomize=bool(os.environ.get("CI")))
+settings.load_profile("restow")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("RESTOW_TEST_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"Skipped where no test may be: {report.longrepr}"
+    return report
+
+
+@pytest.fixture
+def install(monkeypatch):
+    """Adds steps to the catalogue for one test."""
+    installed = list(registry.steps())
+    monkeypatch.setattr(registry, "steps", lambda: installed)
+    return lambda *steps: installed.extend(steps)

@@ -1,0 +1,152 @@
+"""The whole service: gunicorn, a Celery worker, a broker and a database."""
+
+import contextlib
+import json
+import os
+import signal
+import sqlite3
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx
+import pytest
+
+from restow.domains.kubernetes.synthetic import SyntheticCluster, as_list
+from tests.support.builders import container, controller, dumped, node, pod, thing
+from tests.support.programs import restow, wait_for
+from tests.support.server import restow_up
+
+MARKER = "hunter2-marker"
+
+
+def descendants(pid):
+    children = [
+        int(child)
+        for task in Path(f"/proc/{pid}/task").iterdir()
+        for child in (task / "children").read_text().split()
+    ]
+    return [*children, *(pid for child in children for pid in descendants(child))]
+
+
+def test_the_demo_has_history(server):
+    wait_for(lambda: server.api.get("clusters/demo/").json()["pending"] == 1)
+
+    assert server.api.get("decisions/?cluster=demo&outcome=pending").json()["results"][0]["suggestion"]
+
+
+def test_the_worker_decides_as_the_command_line_does(server):
+    made = SyntheticCluster(nodes=50, running=300)
+    pending = made.pending(200)
+    dump = json.dumps(as_list(made.objects + pending))
+    server.load("same", dump.encode())
+
+    run = server.finish(server.api.post("runs/", json={"kind": "placement", "cluster": "same"}))
+
+    stored = server.api.get(f"decisions/?run={run['id']}&limit=1000").json()["results"]
+    printed = json.loads(restow("place", "-f", "-", "-o", "json", stdin=dump).stdout)["decisions"]
+    keys = ("workload", "host", "message", "ranking", "rejections")
+    assert len(stored) == 200
+    assert [[each[key] for key in keys] for each in stored] == [
+        [each[key] for key in keys] for each in printed
+    ]
+
+
+def test_runs_and_callers_at_once_never_overfill_a_host(server):
+    server.load(
+        "tight", as_list([*(node(f"n{n}", "10") for n in range(20)), controller("web", 150, cpu="1")])
+    )
+
+    def place(number):
+        return server.api.post("clusters/tight/place/", json=pod(f"p{number}")).status_code
+
+    with ThreadPoolExecutor(8) as pool:
+        statuses = pool.map(place, range(100))
+        started = [server.api.post("runs/", json={"kind": "placement", "cluster": "tight"}) for _ in range(2)]
+        assert set(statuses) == {201}
+
+    assert [server.finish(each)["state"] for each in started] == ["succeeded"] * 2
+    assert {
+        host["requested"]["cpu"] for host in server.api.get("clusters/tight/hosts/").json()["results"]
+    } == {"10"}
+    assert len(server.api.get("decisions/?cluster=tight&outcome=placed&limit=1000").json()["results"]) == 200
+
+
+def test_a_chunked_upload_is_read(server):
+    server.load("chunked")
+
+    run = server.finish(
+        server.api.post("clusters/chunked/import/", content=iter([json.dumps(node("n")).encode()]))
+    )
+
+    assert run["result"]["hosts"] == 1
+
+
+def test_secrets_in_an_upload_are_kept_nowhere(tmp_path):
+    leaky = container("1", env=[{"name": "KEY", "value": MARKER}], args=[MARKER], command=[MARKER])
+    applied = {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": MARKER}}
+    objects = dumped(
+        node("n"), pod("p", containers=[leaky], meta=applied), thing("Secret", "s", stringData={"k": MARKER})
+    )
+    dump = (
+        f"{json.dumps(objects)}\n==== START logs for c ====\n{MARKER * 300_000}\n==== END logs for c ====\n"
+    )
+    dump += json.dumps(controller("web", containers=[leaky]))
+    broken = [dump.replace('"cpu": "1"', '"cpu": "x"'), dump[:400], f"kind: Pod\nargs: [{MARKER}: : }}\n"]
+
+    with restow_up(tmp_path, DATABASE_URL="", REDIS_URL="") as server:
+        server.load("c", dump.encode())
+        server.finish(server.api.post("clusters/c/import/?replace=false", files={"file": dump}))
+        server.finish(server.api.post("runs/", json={"kind": "placement", "cluster": "c"}))
+        server.api.post("clusters/c/place/", json=pod("q", containers=[leaky])).raise_for_status()
+        refusals = [server.api.post("clusters/c/import/", content=text) for text in broken]
+
+    assert [(each.status_code, MARKER in each.text) for each in refusals] == [(400, False)] * 3
+    stored = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+    with contextlib.closing(sqlite3.connect(server.home / "restow.sqlite3")) as database:
+        for [name] in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+            blobs = (
+                cell
+                for row in database.execute(f"SELECT * FROM {name}")
+                for cell in row
+                if isinstance(cell, bytes)
+            )
+            stored += b"".join(map(zlib.decompress, blobs))
+    assert b"example.com/app:1" in stored
+    assert MARKER.encode() not in stored
+
+
+def test_a_killed_worker_is_replaced_and_its_run_ends_and_ctrl_c_stops_everything(tmp_path):
+    if not Path("/proc/self/task").exists():
+        pytest.skip("needs /proc to find the server's processes")
+    with restow_up(tmp_path, RESTOW_LEASE_SECONDS="2") as server:
+        server.load(
+            "c", as_list([*(node(f"n{n}", "64", "1Ti") for n in range(100)), controller("web", 6000)])
+        )
+        started = server.api.post("runs/", json={"kind": "placement", "cluster": "c"})
+        wait_for(lambda: server.api.get("decisions/?limit=1").json()["results"])
+        for pid in descendants(server.process.pid):
+            if b"celery" in Path(f"/proc/{pid}/cmdline").read_bytes():
+                os.kill(pid, signal.SIGKILL)
+
+        run = server.finish(started)
+
+        assert (run["attempt"], run["result"]["placed"], server.api.get("clusters/c/").json()["pending"]) == (
+            2,
+            6000,
+            0,
+        )
+        processes = descendants(server.process.pid)
+        server.process.send_signal(signal.SIGINT)
+        assert server.process.wait(20) == 0
+        assert not [pid for pid in processes if Path(f"/proc/{pid}").exists()]
+
+
+def test_it_listens_beyond_loopback_only_with_a_secret(tmp_path):
+    done = restow("up", "--host", "0.0.0.0", RESTOW_HOME=str(tmp_path), RESTOW_SECRET_KEY="")
+
+    assert (done.returncode, "RESTOW_SECRET_KEY" in done.stderr) == (2, True)
+
+
+def test_health_needs_no_login(server):
+    assert httpx.get(f"{server.url}/readyz", trust_env=False).json() == {"database": "ok", "broker": "ok"}

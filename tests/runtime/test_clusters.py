@@ -1,0 +1,63 @@
+import pytest
+
+from restow.runtime.clusters import OmittedError, apply, merge, read_cluster
+from restow.runtime.registry import find_domain
+from tests.support.builders import cluster_of, controller, documents, dumped, node, placer_on, pod
+
+KUBERNETES = find_domain("kubernetes")
+YESTERDAY = dumped(node("n"), pod("kept", on="n"), pod("gone", on="n"), pod("far", on="n", namespace="other"))
+TODAY = dumped(node("n"), pod("kept", on="n"))
+
+
+def upload(cluster, *objects, replace=None):
+    change, notes = merge(KUBERNETES, cluster.records, read_cluster(KUBERNETES, documents(*objects)), replace)
+    return apply(KUBERNETES, cluster, change), notes
+
+
+def test_a_dump_that_omits_stored_objects_is_refused():
+    with pytest.raises(OmittedError, match=r"omits 1 stored .*default/gone"):
+        upload(cluster_of(YESTERDAY), TODAY)
+
+
+@pytest.mark.parametrize(("replace", "cpu"), [(True, 2000), (False, 3000)])
+def test_the_caller_says_what_becomes_of_them_and_hears_of_the_rest(replace, cpu):
+    cluster, notes = upload(cluster_of(YESTERDAY), TODAY, replace=replace)
+
+    assert cluster.requested["cpu"].tolist() == [cpu]
+    assert "default/gone" in notes[0]
+    assert "other/far" in notes[1]
+
+
+def test_an_empty_pod_list_still_covers_its_namespaces():
+    empty = {"apiVersion": "v1", "kind": "PodList", "items": []}
+
+    with pytest.raises(OmittedError, match="omits 2"):
+        upload(cluster_of(YESTERDAY), dumped(node("n"), controller("web")), empty)
+
+
+def test_manifests_merge():
+    cluster, notes = upload(cluster_of(YESTERDAY), pod("new"), controller("web", 2))
+
+    assert (len(cluster.workloads), cluster.waiting, notes) == (6, 3, [])
+
+
+@pytest.mark.parametrize(
+    ("manifest", "running", "waiting"),
+    [
+        (controller("web", 3), 3, 0),
+        (controller("web", 1), 1, 0),
+        (controller("web", 5), 3, 2),
+        (controller("web", 3, cpu="1"), 0, 3),
+    ],
+    ids=["unchanged", "scaled down", "scaled up", "new template"],
+)
+def test_a_manifest_applied_again_replaces_what_it_made(manifest, running, waiting):
+    cluster = cluster_of(node("n"), controller("web", 3))
+    placer = placer_on(cluster)
+    for workload in cluster.pending():
+        placer.place(workload)
+
+    cluster, _ = upload(cluster, manifest)
+
+    assert (cluster.requested["pods"][0], cluster.waiting) == (running, waiting)
+    assert cluster.records.counts()["ReplicaSet"] == 1

@@ -1,0 +1,53 @@
+import gzip
+import io
+
+import pytest
+
+from restow.framework import InputError
+from restow.runtime import files
+from restow.runtime.files import Reader
+
+TEXT = "# Zürich, première baie\nkind: Host\nname: Zürich\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_reads_files_however_they_were_saved(encoding, pack):
+    data = pack(TEXT.replace("\n", "\r\n").encode(encoding))
+
+    [document] = Reader().stream(io.BytesIO(data), "f")
+
+    assert document.data() == {"kind": "Host", "name": "Zürich"}
+
+
+def test_binary_logs_do_not_spoil_a_dump():
+    data = b'{"kind": "Pod"}\n==== START logs for a ====\n\x81\xff\x00\x9d\n==== END logs for a ====\n'
+
+    assert [document.kind for document in Reader().stream(io.BytesIO(data), "f")] == ["Pod"]
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        pytest.param(b" " * (2**20 + 1), "larger than the limit of 1 MB", id="large"),
+        pytest.param(gzip.compress(b" " * 2**24), "larger than the limit of 1 MB", id="gzip bomb"),
+        pytest.param(gzip.compress(b"a: 1")[:-6], "damaged or cut short", id="broken gzip"),
+        pytest.param(b"PK\x03\x04...", "archive", id="zip"),
+    ],
+)
+def test_refuses(data, cause, monkeypatch):
+    monkeypatch.setattr(files, "MAX_BYTES", 2**20)
+
+    with pytest.raises(InputError, match=f"^f: .*{cause}"):
+        Reader().stream(io.BytesIO(data), "f")
+
+
+def test_a_folder_gives_its_json_and_yaml_and_names_what_it_skips(tmp_path):
+    (tmp_path / "deep").mkdir()
+    (tmp_path / "deep/pods.json").write_text('{"kind": "Pod"}')
+    (tmp_path / "deep/logs.txt").write_text("{{{")
+    (tmp_path / "version.yaml").write_text("major: 1")
+    reader = Reader()
+
+    assert [document.kind for document in reader.paths([tmp_path])] == ["Pod"]
+    assert "version.yaml" in reader.notes[0]

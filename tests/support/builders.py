@@ -1,0 +1,101 @@
+"""Small Kubernetes objects, and shortcuts from them to decisions."""
+
+import json
+
+from restow.framework import Knowledge, read_documents
+from restow.runtime.clusters import guess_domain, load_cluster
+from restow.runtime.pipeline import FilterWeigherPipeline
+from restow.runtime.placement import ANY_SCHEDULER, Placer
+from restow.runtime.registry import find_domain
+from restow.runtime.specs import parse_pipeline
+
+HOSTNAME, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+
+
+def thing(kind, name, namespace=None, version="v1", meta=None, **fields):
+    metadata = {"name": name, **({"namespace": namespace} if namespace else {}), **(meta or {})}
+    return {"apiVersion": version, "kind": kind, "metadata": metadata, **fields}
+
+
+def node(name, cpu="4", memory="8Gi", labels=None, extra=None, **spec):
+    allocatable = {"cpu": cpu, "memory": memory, "pods": "110", **(extra or {})}
+    meta = {"labels": {HOSTNAME: name, **(labels or {})}}
+    return thing("Node", name, meta=meta, spec=spec, status={"allocatable": allocatable})
+
+
+def container(cpu=None, memory=None, name="main", extra=None, **fields):
+    requests = {key: value for key, value in {"cpu": cpu, "memory": memory, **(extra or {})}.items() if value}
+    return {"name": name, "image": "example.com/app:1", "resources": {"requests": requests}, **fields}
+
+
+def pod(
+    name, cpu="1", memory=None, on=None, labels=None, namespace="default", meta=None, status=None, **spec
+):
+    spec = {"containers": [container(cpu, memory)], **({"nodeName": on} if on else {}), **spec}
+    meta = {"labels": labels or {}, **(meta or {})}
+    return thing("Pod", name, namespace, meta=meta, spec=spec, status=status or {})
+
+
+def controller(name, replicas=1, kind="Deployment", cpu="100m", fields=None, **spec):
+    labels = {"app": name}
+    template = {"metadata": {"labels": labels}, "spec": {"containers": [container(cpu, "64Mi")], **spec}}
+    spec = {"replicas": replicas, "selector": {"matchLabels": labels}, "template": template, **(fields or {})}
+    return thing(kind, name, version="batch/v1" if kind == "Job" else "apps/v1", spec=spec)
+
+
+def taint(key, effect="NoSchedule", value=""):
+    return {"key": key, "value": value, "effect": effect}
+
+
+def dumped(*objects):
+    """The objects as a cluster would give them: in a list, and each with a uid."""
+    items = [
+        each | {"metadata": {"uid": f"uid-{each['metadata']['name']}", **each["metadata"]}}
+        for each in objects
+    ]
+    return {"apiVersion": "v1", "kind": "List", "items": items}
+
+
+def documents(*objects):
+    return read_documents("\n".join(map(json.dumps, objects)), "test.json")
+
+
+def cluster_of(*objects):
+    found = documents(*objects)
+    return load_cluster(guess_domain(found), found)[0]
+
+
+def table(name="load", max_age_seconds=600, **cpu):
+    rows = [{"host": host, "cpu": value} for host, value in cpu.items()]
+    return Knowledge(name=name, rows=rows, max_age_seconds=max_age_seconds)
+
+
+def pipeline_on(cluster, knowledge=(), now=None, **fields):
+    """With no fields, the default pipeline. A step may be given by its name alone."""
+    for key in fields.keys() & {"filters", "weighers"}:
+        fields[key] = [{"name": step} if isinstance(step, str) else step for step in fields[key]]
+    spec = (
+        parse_pipeline({"name": "test", **fields}) if fields else find_domain("kubernetes").default_pipeline()
+    )
+    return FilterWeigherPipeline(spec, cluster, {each.name: each for each in knowledge}.get, now=now)
+
+
+def placer_on(cluster, **fields):
+    return Placer({ANY_SCHEDULER: pipeline_on(cluster, **fields)})
+
+
+def explain(*objects, **fields):
+    """The report on the one pending workload."""
+    cluster = cluster_of(*objects)
+    [workload] = cluster.pending()
+    return placer_on(cluster, **fields).explain(workload)
+
+
+def feasible(report):
+    return sorted(row["host"] for row in report["ranking"])
+
+
+def scores(report, step):
+    return {row["host"]: row["scores"].get(step) for row in report["ranking"]}

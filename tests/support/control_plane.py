@@ -1,0 +1,171 @@
+"""A real kube-apiserver, etcd and kube-scheduler on loopback, with no kubelets."""
+
+import json
+import re
+import secrets
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+
+import httpx
+
+from tests.support.programs import free_port, program, running, wait_for
+
+# In the order in which they can be created: API group, plural, and whether status needs a write of its own.
+RESOURCES = {
+    "Namespace": ("api/v1", "namespaces", False),
+    "PriorityClass": ("apis/scheduling.k8s.io/v1", "priorityclasses", False),
+    "LimitRange": ("api/v1", "limitranges", False),
+    "StorageClass": ("apis/storage.k8s.io/v1", "storageclasses", False),
+    "Node": ("api/v1", "nodes", False),
+    "CSINode": ("apis/storage.k8s.io/v1", "csinodes", False),
+    "PersistentVolume": ("api/v1", "persistentvolumes", True),
+    "PersistentVolumeClaim": ("api/v1", "persistentvolumeclaims", True),
+    "VolumeAttachment": ("apis/storage.k8s.io/v1", "volumeattachments", False),
+    "Service": ("api/v1", "services", False),
+    "ReplicationController": ("api/v1", "replicationcontrollers", False),
+    "ReplicaSet": ("apis/apps/v1", "replicasets", False),
+    "StatefulSet": ("apis/apps/v1", "statefulsets", False),
+    "DaemonSet": ("apis/apps/v1", "daemonsets", False),
+    "PodDisruptionBudget": ("apis/policy/v1", "poddisruptionbudgets", True),
+    "Pod": ("api/v1", "pods", True),
+}
+AT_ONCE = {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}
+
+
+def address(kind, namespace=None, name=None):
+    group, plural, _ = RESOURCES[kind]
+    return "/".join(filter(None, (group, namespace and f"namespaces/{namespace}", plural, name)))
+
+
+def address_of(thing):
+    return address(thing["kind"], thing["metadata"].get("namespace"), thing["metadata"]["name"])
+
+
+class ControlPlane:
+    def __init__(self, folder, url, token):
+        self.folder, self.kubeconfig = folder, folder / "kubeconfig"
+        headers = {"Authorization": f"Bearer {token}"}
+        self.api = httpx.Client(base_url=url, headers=headers, verify=False, timeout=120, trust_env=False)
+        kubeconfig = {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "test",
+            "clusters": [{"name": "test", "cluster": {"server": url, "insecure-skip-tls-verify": True}}],
+            "users": [{"name": "test", "user": {"token": token}}],
+            "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
+        }
+        self.kubeconfig.write_text(json.dumps(kubeconfig))
+
+    def create(self, thing, with_status=True):
+        kind, meta = thing["kind"], thing["metadata"]
+        body = thing | {"metadata": {k: v for k, v in meta.items() if k not in ("uid", "resourceVersion")}}
+        reply = self.api.post(address(kind, meta.get("namespace")), json=body)
+        if reply.status_code == 409 and kind in ("Namespace", "PriorityClass"):
+            return self.api.get(address_of(thing)).json()
+        assert reply.status_code == 201, reply.text
+        if with_status and RESOURCES[kind][2] and thing.get("status"):
+            self.patch(f"{address_of(thing)}/status", {"status": thing["status"]})
+        return reply.json()
+
+    def create_all(self, things, with_status=True):
+        with ThreadPoolExecutor(4) as pool:
+            for kind in RESOURCES:
+                list(
+                    pool.map(lambda t: self.create(t, with_status), [t for t in things if t["kind"] == kind])
+                )
+
+    def patch(self, path, changes):
+        headers = {"Content-Type": "application/merge-patch+json"}
+        reply = self.api.patch(path, content=json.dumps(changes), headers=headers)
+        assert reply.is_success or reply.status_code in (404, 409), reply.text
+
+    def delete(self, path, options=AT_ONCE):
+        return self.api.request("DELETE", path, json=options)
+
+    def list(self, kind, **query):
+        listing = self.api.get(address(kind), params=query).json()
+        return [{"apiVersion": listing["apiVersion"], "kind": kind, **item} for item in listing["items"]]
+
+    def dump(self):
+        things = [thing for kind in RESOURCES for thing in self.list(kind)]
+        for thing in things:
+            thing["metadata"].pop("managedFields", None)
+        return things
+
+    def wipe(self):
+        for kind in list(RESOURCES)[:1:-1]:
+            for namespace in {thing["metadata"].get("namespace") for thing in self.list(kind)}:
+                self.delete(address(kind, namespace)).raise_for_status()
+
+    @contextmanager
+    def scheduler(self, config, *flags):
+        """kube-scheduler with this configuration, of which only the connection and the election are changed."""
+        connection = {"kubeconfig": str(self.kubeconfig), "qps": 2000, "burst": 2000}
+        path, port = self.folder / "scheduler.json", free_port()
+        path.write_text(
+            json.dumps(config | {"clientConnection": connection, "leaderElection": {"leaderElect": False}})
+        )
+        command = [
+            *(
+                program("kube-scheduler"),
+                f"--config={path}",
+                "--bind-address=127.0.0.1",
+                f"--secure-port={port}",
+            ),
+            *("--authorization-always-allow-paths=/readyz,/metrics", *flags),
+        ]
+        log = self.folder / "scheduler.log"
+        with (
+            running(command, log) as process,
+            httpx.Client(
+                base_url=f"https://127.0.0.1:{port}", verify=False, timeout=60, trust_env=False
+            ) as client,
+        ):
+            wait_for(lambda: _ready(client, process, log), 300)
+            yield Scheduler(process, client, log)
+
+
+class Scheduler:
+    def __init__(self, process, client, log):
+        self.process, self._client, self.log = process, client, log
+
+    def metric(self, name, label=""):
+        lines = re.findall(rf"^{name}(?:\{{.*{label}.*\}})? (\S+)$", self._client.get("metrics").text, re.M)
+        return sum(map(float, lines))
+
+
+@contextmanager
+def control_plane(folder):
+    etcd, apiserver, token = program("etcd"), program("kube-apiserver"), secrets.token_hex(16)
+    client, peer, port = (f"http://127.0.0.1:{free_port()}", f"http://127.0.0.1:{free_port()}", free_port())
+    subprocess.run(
+        [program("openssl"), "genrsa", "-out", folder / "sa.key", "2048"], check=True, capture_output=True
+    )
+    (folder / "tokens.csv").write_text(f"{token},admin,admin,system:masters\n")
+    store = [
+        *(etcd, "--data-dir=etcd", f"--listen-client-urls={client}", f"--advertise-client-urls={client}"),
+        *(f"--listen-peer-urls={peer}", f"--initial-advertise-peer-urls={peer}"),
+        *(f"--initial-cluster=default={peer}", "--unsafe-no-fsync"),
+    ]
+    server = [
+        *(apiserver, f"--etcd-servers={client}", "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1"),
+        *(f"--secure-port={port}", "--cert-dir=certs", "--token-auth-file=tokens.csv"),
+        *("--service-account-key-file=sa.key", "--service-account-signing-key-file=sa.key"),
+        *(f"--service-account-issuer=https://127.0.0.1:{port}", "--service-cluster-ip-range=10.96.0.0/16"),
+        *("--endpoint-reconciler-type=none", "--enable-priority-and-fairness=false", "--allow-privileged"),
+        "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection,RuntimeClass",
+    ]
+    with ExitStack() as stack:
+        stack.enter_context(running(store, folder / "etcd.log", cwd=folder))
+        process = stack.enter_context(running(server, folder / "apiserver.log", cwd=folder))
+        plane = ControlPlane(folder, f"https://127.0.0.1:{port}", token)
+        stack.callback(plane.api.close)
+        wait_for(lambda: _ready(plane.api, process, folder / "apiserver.log"))
+        yield plane
+
+
+def _ready(client, process, log):
+    assert process.poll() is None, log.read_text()[-2000:]
+    with suppress(httpx.TransportError):
+        return client.get("readyz").is_success

@@ -1,0 +1,59 @@
+"""Real programs on loopback."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+RESTOW = str(Path(sys.executable).with_name("restow"))
+
+
+def program(*names):
+    """The path of the first of these that is installed. Otherwise the test is skipped."""
+    path = f"{ROOT / '.tools/bin'}{os.pathsep}{os.environ['PATH']}"
+    for name in names:
+        if found := shutil.which(name, path=path):
+            return found
+    return pytest.skip(f"{names[0]} is not installed")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_for(condition, seconds=60, pause=0.02):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"{condition.__qualname__} did not hold within {seconds} s")
+        time.sleep(pause)
+    return result
+
+
+@contextmanager
+def running(command, log, patience=0, **options):
+    """A process that is stopped on the way out, with its output in `log`."""
+    with Path(log).open("wb") as output:
+        process = subprocess.Popen([str(part) for part in command], stdout=output, stderr=output, **options)
+    try:
+        yield process
+    finally:
+        process.terminate()
+        try:
+            process.wait(patience)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()
+
+
+def restow(*args, stdin=None, **environment):
+    command = [RESTOW, *map(str, args)]
+    return subprocess.run(command, input=stdin, capture_output=True, text=True, env=os.environ | environment)

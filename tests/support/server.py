@@ -1,0 +1,92 @@
+"""`restow up`, as a user starts it."""
+
+import os
+import secrets
+import subprocess
+from contextlib import ExitStack, contextmanager, suppress
+from urllib.parse import urlsplit
+
+import httpx
+import psycopg
+
+from tests.support.programs import RESTOW, free_port, running, wait_for
+
+PASSWORD = "correct horse battery"
+
+
+class Server:
+    def __init__(self, folder, environment, restow):
+        self.home, self.log, self.port = folder / "home", folder / "server.log", free_port()
+        self.url, self.restow = f"http://127.0.0.1:{self.port}", restow
+        self.environment = os.environ | {"RESTOW_HOME": str(self.home), "RESTOW_ADMIN_PASSWORD": PASSWORD}
+        self.environment |= environment
+
+    def command(self, *args):
+        options = {"env": self.environment, "cwd": self.home, "capture_output": True, "text": True}
+        return subprocess.run([self.restow, *args], check=True, **options).stdout
+
+    def client(self, role="admin"):
+        token = self.command("token", "create", f"test-{role}", "--role", role).strip()
+        headers = {"Authorization": f"Bearer {token}"}
+        return httpx.Client(base_url=f"{self.url}/api/v1/", headers=headers, timeout=120, trust_env=False)
+
+    def finish(self, response, seconds=120):
+        """The run that a request started, once it has ended."""
+        assert response.status_code == 202, response.text
+
+        def ended():
+            run = self.api.get(f"runs/{response.json()['id']}/").json()
+            return run["state"] not in ("queued", "running") and run
+
+        return wait_for(ended, seconds, pause=0.1)
+
+    def load(self, cluster, *files):
+        self.api.post("clusters/", json={"name": cluster, "domain": "kubernetes"}).raise_for_status()
+        for file in files:
+            body = {"content": file} if isinstance(file, bytes) else {"json": file}
+            run = self.finish(self.api.post(f"clusters/{cluster}/import/?replace=false", **body))
+            assert run["state"] == "succeeded", run
+
+    def answers(self):
+        assert self.process.poll() is None, self.log.read_text()
+        with suppress(httpx.TransportError):
+            return httpx.get(f"{self.url}/readyz", trust_env=False).is_success
+
+
+@contextmanager
+def restow_up(folder, *args, restow=RESTOW, **environment):
+    with ExitStack() as stack:
+        server = Server(folder, stack.enter_context(_own_stores()) | environment, restow)
+        command = [restow, "up", "--port", server.port, *args]
+        server.process = stack.enter_context(
+            running(command, server.log, 15, env=server.environment, cwd=folder)
+        )
+        wait_for(server.answers)
+        server.api = stack.enter_context(server.client())
+        yield server
+
+
+@contextmanager
+def _own_stores():
+    """A database and a Redis database that no other server of the tests uses."""
+    if not (url := os.environ.get("RESTOW_TEST_DATABASE_URL")):
+        yield {"DATABASE_URL": "", "REDIS_URL": ""}
+        return
+    name = f"restow_{secrets.token_hex(4)}"
+    number = next(number for number in range(1, 16) if number not in _redis_in_use)
+    _redis_in_use.add(number)
+    with psycopg.connect(url, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+        try:
+            yield {
+                "DATABASE_URL": urlsplit(url)._replace(path=name).geturl(),
+                "REDIS_URL": urlsplit(os.environ["RESTOW_TEST_REDIS_URL"])
+                ._replace(path=str(number))
+                .geturl(),
+            }
+        finally:
+            _redis_in_use.remove(number)
+            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+_redis_in_use = set()
