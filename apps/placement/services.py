@@ -48,7 +48,7 @@ def run_placement(lease: Lease) -> None:
             private.snapshot,
             Change(assign=[(w, host) for w, host, *_ in decided if host]),
         )
-        hold = partial(nullcontext[store.State], private)
+        hold = lambda: nullcontext(private)  # noqa: E731
     with hold() as state:
         engine = Engine.of(state, revisions)
         skipped = {workload for workload, *_ in decided}

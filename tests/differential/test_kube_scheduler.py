@@ -13,7 +13,7 @@ from tests.differential.oracle import RECORDED, RECORDED_SEEDS, ask
 from tests.support.builders import cluster_of, documents
 from tests.support.control_plane import control_plane
 
-SEEDS = range(int(os.environ.get("RESTOW_TEST_SEEDS", 8)))
+SEEDS = range(int(os.environ.get("RESTOW_TEST_SEEDS", 20)))
 
 
 @pytest.fixture(scope="module")
