@@ -6,6 +6,7 @@ from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
 
 from apps.accounts.models import Role, Token, allows, digest_of
+from apps.site.sql import one
 
 if TYPE_CHECKING:
     from rest_framework.views import APIView  # whose own import loads this module
@@ -16,10 +17,8 @@ class BearerAuthentication(BaseAuthentication):
         scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
         if scheme.lower() != "bearer":
             return None
-        try:
-            token = Token.objects.get(digest=digest_of(secret.strip()))
-        except Token.DoesNotExist:
-            raise AuthenticationFailed("The token is unknown or was revoked.") from None
+        if not (token := one(Token, "digest = %s", digest_of(secret.strip()))):
+            raise AuthenticationFailed("The token is unknown or was revoked.")
         if token.expired:
             raise AuthenticationFailed("The token has expired.")
         return token, token

@@ -17,6 +17,7 @@ from apps.clusters.serializers import (
     KnowledgeSummary,
     WorkloadSerializer,
 )
+from apps.clusters.services import find_cluster
 from apps.runs.api import accepted
 from apps.runs.serializers import RunSerializer
 from apps.site.bodies import uploaded
@@ -35,7 +36,7 @@ class ClusterViewSet(
     admin_actions = ("destroy",)
 
     def get_object(self) -> Cluster:
-        return by_name(Cluster.objects.all(), self.kwargs["name"])
+        return find_cluster(self.kwargs["name"])
 
     def create(self, request: Request) -> Response:
         body = ClusterSerializer(data=request.data)

@@ -11,10 +11,16 @@ from apps.runs.leases import Lease
 from apps.runs.models import Kind, Run, Upload
 from apps.site.blobs import pack, unpack
 from apps.site.errors import ConflictError
+from apps.site.queries import by_name
+from apps.site.sql import one
 from restow.framework import Change, Document, Inventory, Reading, Snapshot
 from restow.framework.snapshot import DEFAULT_SCHEDULER
 from restow.runtime.clusters import merge, read_cluster, rebuilt
 from restow.runtime.registry import find_domain
+
+
+def find_cluster(name: str, field: str | None = None) -> Cluster:
+    return one(Cluster, "name = %s", name) or by_name(Cluster.objects.all(), name, field)
 
 
 def create_cluster(name: str, domain: str, schedulers: Mapping[str, str] | None = None) -> Cluster:

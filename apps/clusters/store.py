@@ -4,22 +4,28 @@ The database holds a log of changes and some checkpoints. Each process keeps one
 behind a lock, and catches up from the log before it reads or writes.
 """
 
+import json
 import threading
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.db import transaction
-from django.db.models import F
+from django.db import connection, transaction
 from django.http import Http404
+from django.utils import timezone
 
 from apps.clusters.models import Checkpoint, Cluster, LogEntry
 from apps.site.blobs import pack, unpack
+from apps.site.sql import execute
 from restow.framework import Change, Snapshot
 from restow.runtime.clusters import apply, rebuilt
 
 MAX_CACHED = 8  # clusters in each process
 CHECKPOINT_EVERY = 1000  # changes
+
+_APPEND = "INSERT INTO clusters_logentry (cluster_id, version, data, created) VALUES (%s, %s, %s, %s)"
+_PUBLISH = """UPDATE clusters_cluster
+    SET version = %s, summary = %s, changes_since_checkpoint = changes_since_checkpoint + %s WHERE id = %s"""
 
 
 class State:
@@ -53,13 +59,10 @@ class State:
     def log(self, change: Change[Any], packed: bytes | None = None) -> None:
         """Within `writing`, store a change that the snapshot already shows."""
         self.version += 1
-        LogEntry.objects.create(cluster=self.cluster, version=self.version, data=packed or pack(change))
-        weight = 1 + len(change.put) // 10 + len(change.assign) // 50
-        Cluster.objects.filter(pk=self.cluster.pk).update(
-            version=self.version,
-            summary=summarize(self.snapshot),
-            changes_since_checkpoint=F("changes_since_checkpoint") + weight,
-        )
+        now = connection.ops.adapt_datetimefield_value(timezone.now())
+        execute(_APPEND, self.cluster.pk, self.version, packed or pack(change), now)
+        weight = min(1 + len(change.put) // 10 + len(change.assign) // 50, CHECKPOINT_EVERY // 3)
+        execute(_PUBLISH, self.version, json.dumps(summarize(self.snapshot)), weight, self.cluster.pk)
 
 
 class _Slot:
@@ -106,8 +109,12 @@ def writing(cluster: Cluster) -> Iterator[State]:
         before = state.version, state.snapshot, state.snapshot.edits
         try:
             with transaction.atomic():
-                locked = Cluster.objects.select_for_update(no_key=True).filter(pk=cluster.pk)
-                if not (versions := list(locked.values_list("version", flat=True))):
+                lock = "FOR NO KEY UPDATE" if connection.features.has_select_for_update else ""
+                if not (
+                    versions := execute(
+                        f"SELECT version FROM clusters_cluster WHERE id = %s {lock}", cluster.pk
+                    )
+                ):
                     raise Http404(f"The cluster {cluster.name} has been deleted.")
                 state = slot.at(cluster, versions[0])
                 before = state.version, state.snapshot, state.snapshot.edits

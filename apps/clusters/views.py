@@ -7,11 +7,11 @@ from apps.accounts.roles import needs
 from apps.clusters import services
 from apps.clusters.forms import UploadForm
 from apps.clusters.models import Cluster
+from apps.clusters.services import find_cluster
 from apps.pipelines.services import all_current
 from apps.runs.models import Run
 from apps.site.bodies import uploaded
 from apps.site.problems import status_of
-from apps.site.queries import by_name
 from restow.framework import RestowError
 from restow.runtime.clusters import OmittedError, guess_domain
 from restow.runtime.files import Reader
@@ -22,7 +22,7 @@ def cluster_list(request: HttpRequest) -> HttpResponse:
 
 
 def cluster_detail(request: HttpRequest, name: str) -> HttpResponse:
-    cluster = by_name(Cluster.objects.all(), name)
+    cluster = find_cluster(name)
     pipelines = [revision.name for revision in all_current() if revision.spec.domain == cluster.domain]
     context = {"cluster": cluster, "pipelines": pipelines, "runs": cluster.runs.all()[:10]}
     return render(request, "clusters/detail.html", context)

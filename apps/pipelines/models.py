@@ -1,9 +1,11 @@
-from functools import cached_property
+from functools import lru_cache
 
 from django.db import models
 from django.utils import timezone
 
 from restow.framework import PipelineSpec
+
+_parse = lru_cache(256)(PipelineSpec.model_validate_json)
 
 
 class Revision(models.Model):
@@ -22,9 +24,9 @@ class Revision(models.Model):
     def __str__(self) -> str:
         return f"{self.name}, revision {self.number}"
 
-    @cached_property
+    @property
     def spec(self) -> PipelineSpec:
-        return PipelineSpec.model_validate_json(self.document)
+        return _parse(self.document)
 
 
 class Pipeline(models.Model):

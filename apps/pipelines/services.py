@@ -11,6 +11,7 @@ from apps.clusters.models import Cluster
 from apps.pipelines.models import Pipeline, Revision
 from apps.site.errors import ConflictError, StaleError
 from apps.site.queries import by_name
+from apps.site.sql import one
 from restow.framework import Context, Document, InputError, Knowledge, PipelineSpec, Problem
 from restow.runtime.readiness import Readiness
 from restow.runtime.registry import find_domain
@@ -24,7 +25,8 @@ def all_current() -> QuerySet[Revision]:
 
 
 def current(name: str, field: str | None = None) -> Revision:
-    return by_name(all_current(), name, field)
+    found = one(Revision, "id = (SELECT current_id FROM pipelines_pipeline WHERE name = %s)", name)
+    return found or by_name(all_current(), name, field)
 
 
 def for_domain(name: str, domain: str, field: str) -> Revision:

@@ -4,13 +4,12 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 from rest_framework.viewsets import GenericViewSet
 
-from apps.clusters.models import Cluster
+from apps.clusters.services import find_cluster
 from apps.placement.filters import DecisionFilter
 from apps.placement.models import Decision
 from apps.placement.serializers import DecisionSchema, describe
 from apps.placement.services import place_one
 from apps.site.bodies import uploaded
-from apps.site.queries import by_name
 from apps.site.schema import FILE_BODY
 from restow.runtime.files import Reader
 
@@ -41,7 +40,7 @@ class PlaceView(APIView):
     def post(self, request: Request, name: str) -> Response:
         """Add one workload to the cluster and place it, within the request."""
         decision = place_one(
-            by_name(Cluster.objects.all(), name),
+            find_cluster(name),
             uploaded(request._request, Reader()),
             request.query_params.get("pipeline"),
             request.META.get("HTTP_IDEMPOTENCY_KEY"),

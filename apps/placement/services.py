@@ -83,14 +83,14 @@ def place_one(
     with store.writing(cluster) as state:
         if key and (first := _decided_before(cluster, key, request)):
             return first
-        Engine.of(state, revisions)  # raises before anything is changed
+        engine = Engine.of(state, revisions)  # raises before anything is changed
         change, name, notes = _admit_one(cluster, state.snapshot, reading)
         state.adopt(apply(cluster.plugin, state.snapshot, change))
+        if engine.placer.cluster is not state.snapshot:
+            engine = Engine.of(state, revisions)
         workload = state.snapshot.workloads[name]
         extra = {"request": request, "input_notes": notes}
-        row = Engine.of(state, revisions).place(
-            workload, extra, cluster_version=state.version + 1, idempotency_key=key
-        )
+        row = engine.place(workload, extra, cluster_version=state.version + 1, idempotency_key=key)
         change.assign = [(name, workload.host)]
         state.log(change)
         row.cluster = cluster

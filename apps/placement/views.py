@@ -4,19 +4,18 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts.models import Role
 from apps.accounts.roles import needs
-from apps.clusters.models import Cluster
+from apps.clusters.services import find_cluster
 from apps.placement import presenting
 from apps.placement.filters import DecisionFilter
 from apps.placement.models import Decision
 from apps.placement.services import start_placement
 from apps.site.paging import older_page
-from apps.site.queries import by_name
 
 
 @require_POST
 @needs(Role.OPERATOR)
 def start(request: HttpRequest, name: str) -> HttpResponse:
-    cluster = by_name(Cluster.objects.all(), name)
+    cluster = find_cluster(name)
     run = start_placement(cluster, request.POST.get("pipeline"), "dry_run" in request.POST, str(request.user))
     return redirect("run", run.pk)
 

@@ -5,12 +5,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import ReadOnlyModelViewSet
 
-from apps.clusters.models import Cluster
+from apps.clusters.services import find_cluster
 from apps.placement.services import start_placement
 from apps.runs import services
 from apps.runs.models import Run
 from apps.runs.serializers import RunRequest, RunSerializer
-from apps.site.queries import by_name
 
 
 class RunFilter(django_filters.FilterSet):  # type: ignore[misc]
@@ -32,7 +31,7 @@ class RunViewSet(ReadOnlyModelViewSet[Run]):
         body = RunRequest(data=request.data)
         body.is_valid(raise_exception=True)
         asked = body.validated_data
-        cluster = by_name(Cluster.objects.all(), asked["cluster"], "cluster")
+        cluster = find_cluster(asked["cluster"], "cluster")
         return accepted(start_placement(cluster, asked["pipeline"], asked["dry_run"], str(request.user)))
 
     @extend_schema(request=None)

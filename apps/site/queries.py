@@ -12,7 +12,7 @@ M = TypeVar("M", bound=Model)
 
 def by_name(objects: QuerySet[M], name: str, field: str | None = None) -> M:
     """The object, or an error that names the nearest: 404 for a path, or 400 for a request's `field`."""
-    for found in objects.filter(name=name).order_by()[:1]:
+    if "\0" not in name and (found := objects.filter(name=name).first()):
         return found
     hint = suggest(name, objects.values_list("name", flat=True))
     message = f"no {objects.model._meta.verbose_name} is named '{name}'; {hint}"

@@ -23,8 +23,15 @@ class ColumnCache:
         self._step, self._cluster, self._compute = step, cluster, compute
         self._fixed = step.reads is Reads.FIXED
         self._entries: OrderedDict[Hashable, tuple[Columns, int]] = OrderedDict()
+        self._last: tuple[object, Columns] = (self, {})
 
     def get(self, workload: Workload) -> Columns:
+        if self._fixed and self._last[0] is workload.signature:  # replicas come one after another
+            return self._last[1]
+        self._last = workload.signature, self._look_up(workload)
+        return self._last[1]
+
+    def _look_up(self, workload: Workload) -> Columns:
         key, clock = self._step.cache_key(workload), self._cluster.clock
         if (entry := self._entries.get(key)) is None:
             columns = self._compute(workload, self._cluster.all_rows)
@@ -42,10 +49,13 @@ class ColumnCache:
 
 
 def patched(columns: Columns, fresh: Columns, rows: Rows, size: int) -> Columns:
-    """A copy of full-length `columns`, with `fresh` in place of what they held for `rows`."""
+    """Full-length `columns` with `fresh` in place of what they held for `rows`; the same if that is equal."""
+    if not fresh and not any(np.count_nonzero(column[rows]) for column in columns.values()):
+        return columns
     result = {name: column.copy() for name, column in columns.items()}
-    for name in fresh.keys() - result.keys():
-        result[name] = np.zeros(size, fresh[name].dtype)
+    for name, values in fresh.items():
+        if name not in result:
+            result[name] = np.zeros(size, values.dtype)
     for name, column in result.items():
         column[rows] = fresh.get(name, 0)
     return result

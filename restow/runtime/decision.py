@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,8 @@ class Decision:
         """Positions in `rows`, best first. Rows are in name order, so the first of equals wins."""
         if self.order is not None:
             return self.order[:limit].tolist()  # type: ignore[no-any-return]
+        if limit == 1 and len(self.totals):
+            return [int(self.totals.argmax())]
         if limit is None or limit >= len(self.totals):
             return np.argsort(-self.totals, kind="stable").tolist()  # type: ignore[no-any-return]
         # For a few, repeated argmax is several times as fast as a partition, and keeps ties in order.
@@ -59,25 +62,15 @@ class Decision:
         return best
 
     def ranking(self, limit: int | None = None) -> list[dict[str, Any]]:
-        best = np.array(self.best(limit), dtype=np.intp)
-        steps, count = list(self.opinions), len(self.opinions)
-        table = np.array(
-            [
-                self.totals[best],
-                *(opinion.weighted[best] for opinion in self.opinions.values()),
-                *(opinion.raw[best] for opinion in self.opinions.values()),
-            ]
-        )
-        whole = table.clip(-(2**53), 2**53).astype(np.int64)
-        numbers = (whole if (whole == table).all() else table).T.tolist()
+        opinions = self.opinions.items()
         return [
             {
-                "host": self.cluster.names[row],
-                "total": values[0],
-                "scores": dict(zip(steps, values[1 : count + 1], strict=True)),
-                "raw": dict(zip(steps, values[count + 1 :], strict=True)),
+                "host": self.cluster.names[self.rows.item(place)],
+                "total": _plain(self.totals.item(place)),
+                "scores": {step: _plain(opinion.weighted.item(place)) for step, opinion in opinions},
+                "raw": {step: _plain(opinion.raw.item(place)) for step, opinion in opinions},
             }
-            for row, values in zip(self.rows[best].tolist(), numbers, strict=True)
+            for place in self.best(limit)
         ]
 
     def rejection_counts(self) -> dict[str, int]:
@@ -85,3 +78,9 @@ class Decision:
         for rejection in self.rejections:
             counts[rejection.step] = counts.get(rejection.step, 0) + rejection.count
         return counts
+
+
+@lru_cache(4096)
+def _plain(number: float) -> float:
+    """Whole numbers without their decimal point."""
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number

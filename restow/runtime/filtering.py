@@ -27,6 +27,7 @@ class BoundFilter:
     def __init__(self, label: str, step: Filter[Any, Any], cluster: Snapshot[Any]) -> None:
         self.label, self.step, self._cluster = label, step, cluster
         self._cache = None if step.reads is Reads.ANYTHING else ColumnCache(step, cluster, self._compute)
+        self._last: tuple[Columns, Mask, Rejection | None, Mask] | None = None
 
     def judge(self, workload: Workload, survivors: "Survivors") -> Columns:
         """Full-length masks of refused hosts, valid at least for the survivors. Empty if all pass."""
@@ -35,6 +36,21 @@ class BoundFilter:
         rows = survivors.rows
         found = self._compute(workload, rows)
         return found and patched({}, found, rows, len(self._cluster.names))
+
+    def reject(self, columns: Columns, survivors: "Survivors") -> Rejection | None:
+        """Take the refused hosts out of the survivors. The same inputs give the same objects."""
+        if not (self._last and self._last[0] is columns and self._last[1] is survivors.mask):
+            hosts = columns[REFUSED] & survivors.mask
+            count = int(np.count_nonzero(hosts))
+            rejection = Rejection(self.label, hosts, count, columns) if count else None
+            self._last = (
+                columns,
+                survivors.mask,
+                rejection,
+                survivors.mask ^ hosts if count else survivors.mask,
+            )
+        survivors.mask = self._last[3]
+        return self._last[2]
 
     def explain(self, workload: Workload, row: int, columns: Columns) -> str:
         return self.step.explain(self._cluster, workload, row) or ", ".join(
@@ -70,17 +86,14 @@ class Survivors:
     def __init__(self, size: int) -> None:
         self.everyone: Mask = np.ones(size, dtype=bool)
         self._recent: list[tuple[bytes, Rows]] = []
-        self.reset(self.everyone)
-
-    def reset(self, mask: Mask) -> None:
-        self.mask = mask
-        self._rows: Rows | None = None
+        self.mask = self.everyone
+        self._known: tuple[Mask | None, Rows] = (None, np.arange(0))
 
     @property
     def rows(self) -> Rows:
-        if self._rows is None:
-            self._rows = self._find_rows(self.mask.tobytes())
-        return self._rows
+        if self._known[0] is not self.mask:
+            self._known = self.mask, self._find_rows(self.mask.tobytes())
+        return self._known[1]
 
     def _find_rows(self, pattern: bytes) -> Rows:
         for known, rows in self._recent:

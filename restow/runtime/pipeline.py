@@ -74,39 +74,38 @@ class FilterWeigherPipeline:
 
     def _filter(self, decision: Decision, offered: Mask) -> int:
         """Fill in the rejections. Returns how many hosts are left."""
-        cluster, workload, survivors = self.cluster, decision.workload, self._survivors
-        survivors.reset(offered)
+        workload, survivors = decision.workload, self._survivors
+        survivors.mask = offered
         left = decision.offered = int(np.count_nonzero(offered))
-
-        def reject(step: str, columns: dict[str, Mask]) -> None:
-            nonlocal left
-            hosts = columns[REFUSED] & survivors.mask
-            if count := int(np.count_nonzero(hosts)):
-                decision.rejections.append(Rejection(step, hosts, count, columns))
-                survivors.reset(survivors.mask ^ hosts)
-                left -= count
-
         try:
-            applying = {}
-            for label, bound in self.filters.items():
-                if not bound.step.applies(workload):
-                    continue
-                applying[label] = bound
-                if veto := bound.step.veto(cluster, workload):
-                    decision.veto = veto
-                    decision.rejections = [Rejection(label, offered, decision.offered, {veto: offered})]
-                    return 0
-                if (shortlist := bound.step.shortlist(cluster, workload)) is not None:
-                    reason = f"{cluster.host_noun}(s) didn't satisfy plugin(s) [{label}]"
-                    reject(label, dict.fromkeys((REFUSED, reason), ~shortlist))
-            for label, bound in applying.items():
-                if left and (columns := bound.judge(workload, survivors)):
-                    reject(label, columns)
+            applying = []
+            for bound in self.filters.values():
+                if bound.step.applies(workload):
+                    applying.append(bound)
+                    if self._screen(bound, decision, offered):
+                        return 0
+            left -= sum(rejection.count for rejection in decision.rejections)
+            for bound in applying:
+                columns = left and bound.judge(workload, survivors)
+                if columns and (rejection := bound.reject(columns, survivors)):
+                    decision.rejections.append(rejection)
+                    left -= rejection.count
         except Exception as error:  # a plugin may raise anything, and no failure may let a host through
-            decision.refusal = f"filter {label} failed: {describe_failure(error)}"
+            decision.refusal = f"filter {bound.label} failed: {describe_failure(error)}"
             decision.failed = True
             return 0
         return left
+
+    def _screen(self, bound: BoundFilter, decision: Decision, offered: Mask) -> bool:
+        """Apply what a filter says of the workload itself. Returns whether that is a veto."""
+        if veto := bound.step.veto(self.cluster, decision.workload):
+            decision.veto = veto
+            decision.rejections = [Rejection(bound.label, offered, decision.offered, {veto: offered})]
+        elif (shortlist := bound.step.shortlist(self.cluster, decision.workload)) is not None:
+            reason = f"{self.cluster.host_noun}(s) didn't satisfy plugin(s) [{bound.label}]"
+            if rejection := bound.reject(dict.fromkeys((REFUSED, reason), ~shortlist), self._survivors):
+                decision.rejections.append(rejection)
+        return bool(veto)
 
     def _weigh(self, decision: Decision, candidates: Mapping[str, float] | None) -> None:
         rows = decision.rows = self._survivors.rows

@@ -40,7 +40,7 @@ class BoundWeigher:
             return self._opinion(columns["score"], rows) if columns else None
         columns = self._cache.get(workload)
         if not (self._last and self._last[0] is columns and self._last[1] is rows):
-            self._last = columns, rows, self._opinion(columns["score"][rows], rows) if columns else None
+            self._last = columns, rows, self._opinion(columns["score"].take(rows), rows) if columns else None
         return self._last[2]
 
     def start(self, workload: Workload, rows: Rows) -> Callable[[], Opinion | None]:

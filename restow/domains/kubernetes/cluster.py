@@ -22,7 +22,7 @@ from restow.domains.kubernetes.requests import ASSUMED
 from restow.domains.kubernetes.selectors import Selector, compile_selector, equals
 from restow.domains.kubernetes.shape import PodWorkload, Shape, workload_of
 from restow.domains.kubernetes.volumes import Storage
-from restow.framework import Inventory, Snapshot
+from restow.framework import Amounts, Inventory, Mask, Rows, Snapshot
 
 
 class KubeCluster(Snapshot[PodWorkload]):
@@ -35,6 +35,7 @@ class KubeCluster(Snapshot[PodWorkload]):
         self.nodes = NodeColumns([nodes[name] for name in self.names])
         self.zeros = np.zeros(len(nodes), dtype=np.int64)
         self.allocatable = self.nodes.allocatable()
+        self._universal = {resource for resource, column in self.allocatable.items() if column.all()}
         self.requested = defaultdict(self.zeros.copy)
         self.assumed = {resource: self.zeros.copy() for resource in ASSUMED}  # `requested`, as scores see it
         self.census = Census(len(nodes), {n: ns.metadata.labels for n, ns in records.of(Namespace).items()})
@@ -53,6 +54,13 @@ class KubeCluster(Snapshot[PodWorkload]):
 
     def format_amount(self, resource: str, amount: int) -> str:
         return format_amount(resource, amount)
+
+    def capacity(self, resource: str, rows: Rows) -> tuple[Amounts, Amounts, Mask | bool]:
+        """What nodes can allocate, the same made safe to divide by, and which of them have any."""
+        capacity = self.allocatable[resource][rows]
+        if resource in self._universal:
+            return capacity, capacity, True
+        return capacity, np.maximum(capacity, 1), capacity > 0
 
     def siblings(self, shape: Shape) -> Selector:
         """The pods of the same Services and controller, among which default constraints spread."""

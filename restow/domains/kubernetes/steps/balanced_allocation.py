@@ -1,4 +1,5 @@
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -39,19 +40,20 @@ class NodeResourcesBalancedAllocation(KubeWeigher):
         scored = scored_resources(requests, cluster.allocatable)
         shares, present = [], []
         for resource in filter(scored.__contains__, self._resources):
-            capacity = cluster.allocatable[resource][rows]
+            capacity, divisor, has = cluster.capacity(resource, rows)
             used = np.minimum(cluster.requested[resource][rows] + requests.get(resource, 0), capacity)
-            shares.append(used / np.maximum(capacity, 1))
-            present.append(capacity > 0)
+            shares.append(used / divisor)
+            present.append(has)
         if len(shares) < 2:
             return np.full(len(rows), 100.0)
         return np.floor((1 - _deviation(shares, present)) * 100)  # type: ignore[no-any-return]
 
 
-def _deviation(shares: list[Scores], present: list[Scores]) -> Scores:
+def _deviation(shares: list[Scores], present: list[Any]) -> Scores:
     """The standard deviation of the shares that a node has, rounded at each step as kube-scheduler's is."""
     if len(shares) == 2:
-        return np.abs(shares[0] - shares[1]) / 2 * (present[0] & present[1])  # type: ignore[no-any-return]
+        return np.abs(shares[0] - shares[1]) * ((present[0] & present[1]) / 2)  # type: ignore[no-any-return]
+    present = [np.broadcast_to(has, len(shares[0])) for has in present]
     count = np.sum(present, axis=0)
     mean = sum(shares) / np.maximum(count, 1)
     squares = sum((share - mean) ** 2 * has for share, has in zip(shares, present, strict=True))

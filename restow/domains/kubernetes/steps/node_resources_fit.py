@@ -1,6 +1,6 @@
 from collections.abc import Hashable, Iterator
 from itertools import pairwise
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from msgspec.structs import replace
@@ -130,22 +130,24 @@ class NodeResourcesFit(KubeFilter, KubeWeigher):
     def score(self, cluster: KubeCluster, workload: PodWorkload, rows: Rows) -> Scores:
         requests = workload.shape.requests.assumed_incoming
         scored = scored_resources(requests, cluster.allocatable)
-        total = weights = cluster.zeros[: len(rows)]
+        total: Any = None
+        weights: Any = 0
         for resource, weight in self._weights:
             if resource not in scored:
                 continue
-            capacity = cluster.allocatable[resource][rows]
+            capacity, divisor, counted = cluster.capacity(resource, rows)
             before = cluster.assumed[resource] if resource in cluster.assumed else cluster.requested[resource]
             used = np.minimum(before[rows] + requests.get(resource, 0), capacity)
-            counted = capacity > 0
-            share = used if self._packs or self._curve is not None else capacity - used
-            score = share * 100 // np.maximum(capacity, 1)
+            score = (used if self._packs or self._curve is not None else capacity - used) * 100 // divisor
             if self._curve is not None:
                 score = self._curve[score] * counted
                 counted = score > 0
-            total, weights = total + score * weight, weights + counted * weight
-        mean = total / np.maximum(weights, 1)
-        return np.floor(mean if self._curve is None else mean + 0.5)
+            score = score if weight == 1 else score * weight
+            total, weights = score if total is None else total + score, weights + counted * weight
+        if total is None:
+            return np.zeros(len(rows))
+        weights = weights + (weights == 0)
+        return total // weights if self._curve is None else np.floor(total / weights + 0.5)  # type: ignore[no-any-return]
 
     def _needs(
         self, cluster: KubeCluster, workload: PodWorkload, rows: Rows

@@ -107,23 +107,28 @@ class PodTopologySpread(KubeFilter, KubeWeigher):
         for spread in spreads:
             domains, populated, unlabelled = self._view(spread.domains, rows)
             counts = cluster.census.count(spread.peers, spread.domains.topology)
-            points = (counts * math.log(populated + 2) + (spread.constraint.max_skew - 1))[domains]
+            points = (counts * math.log(populated + 2) + (spread.constraint.max_skew - 1)).take(domains)
             if unlabelled is not None:
                 points[unlabelled] = 0
-            total = points if total is None else total + points
+            total = points if total is None else np.add(total, points, out=total)
         assert total is not None
-        total = np.floor(total + 0.5)
+        np.rint(total, out=total)  # a sum of logarithms is never halfway
         if (ignored := spreads[0].domains.ignored) is not None:
             total[ignored[rows]] = IGNORED
         return total
 
     def normalize(self, scores: Scores) -> Scores:
-        least, most = scores.min(), scores.max()
+        least, most = scores.item(scores.argmin()), scores.item(scores.argmax())  # faster than min and max
         if least == IGNORED:
             result, ranked = np.zeros(len(scores)), scores != IGNORED
             result[ranked] = self.normalize(scores[ranked]) if most != IGNORED else 0
             return result
-        return np.floor((most + least - scores) * 100 / most) if most else np.full(len(scores), 100.0)
+        if not most:
+            return np.full(len(scores), 100.0)
+        result = most + least - scores
+        result *= 100
+        result /= most
+        return np.floor(result, out=result)  # type: ignore[no-any-return]
 
     def _hard(self, shape: Shape) -> list[Spread]:
         action: Action = "DoNotSchedule"
