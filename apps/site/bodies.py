@@ -24,7 +24,7 @@ class JsonParser(BaseParser):
         self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
     ) -> dict[str, Any]:
         documents = Reader().stream(stream, BODY)
-        if len(documents) != 1 or documents[0].position != "document 1":
+        if len(documents) != 1 or len(documents[0].path) > 1:
             raise InputError("must hold exactly one object", BODY)
         return documents[0].data()
 

@@ -4,11 +4,12 @@ from typing import Annotated
 
 import typer
 
-from restow.cli import pipelines, placement
+from restow.cli import descheduling, pipelines, placement
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(placement.place)
 app.command()(placement.explain)
+app.command()(descheduling.deschedule)
 app.add_typer(pipelines.app, name="pipeline")
 
 _SERVER_COMMANDS = {

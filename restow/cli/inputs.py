@@ -3,6 +3,7 @@
 import gzip
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -32,17 +33,19 @@ class Inputs:
     cluster: Snapshot[Any]
     knowledge: dict[str, Knowledge]
     notes: list[str]
+    now: datetime
 
-    def placer(self, specs: Iterable[PipelineSpec] = ()) -> Placer:
-        """Without `specs`, the domain's default pipeline decides."""
-        pipelines = [
-            FilterWeigherPipeline(spec, self.cluster, self.knowledge.get)
+    def placer(self, specs: Iterable[PipelineSpec] = (), alone_for: str = ANY_SCHEDULER) -> Placer:
+        """Workloads pick among several pipelines by name. One alone also decides for `alone_for`."""
+        pipelines = {
+            spec.name: FilterWeigherPipeline(spec, self.cluster, self.knowledge.get, now=self.now)
             for spec in list(specs) or [self.domain.default_pipeline()]
-        ]
-        # Among several profiles a pod picks by name. One pipeline alone decides for all.
-        placer = Placer({each.spec.name if pipelines[1:] else ANY_SCHEDULER: each for each in pipelines})
-        self.notes += (f"Left out {state}." for each in pipelines for state in each.readiness.unready)
-        return placer
+        }
+        self.notes += (
+            f"Left out {state}." for each in pipelines.values() for state in each.readiness.unready
+        )
+        [first, *others] = pipelines.values()
+        return Placer(pipelines if others else pipelines | {alone_for: first})
 
 
 def read_pipeline_file(path: Path | None, skip_unknown: bool) -> Conversion:
@@ -53,12 +56,13 @@ def read_pipeline_file(path: Path | None, skip_unknown: bool) -> Conversion:
     return read_pipelines(documents, skip_unknown=skip_unknown)
 
 
-def read_inputs(files: list[Path], conversion: Conversion) -> Inputs:
+def read_inputs(files: list[Path], conversion: Conversion, now: datetime | None = None) -> Inputs:
+    now = now or datetime.now(UTC)
     reader = Reader()
     documents, tables = [], {}
     for document in reader.paths(files):
         if document.kind == "Knowledge":
-            table = _knowledge(document)
+            table = _knowledge(document, now)
             tables[table.name] = table
         else:
             documents.append(document)
@@ -67,7 +71,7 @@ def read_inputs(files: list[Path], conversion: Conversion) -> Inputs:
     specs = conversion.pipelines
     domain = find_domain(common_domain(specs)) if specs else guess_domain(documents)
     cluster, notes = load_cluster(domain, documents)
-    return Inputs(domain, cluster, tables, conversion.notes + reader.notes + notes)
+    return Inputs(domain, cluster, tables, conversion.notes + reader.notes + notes, now)
 
 
 def save_cluster(cluster: Snapshot[Any], path: Path) -> None:
@@ -81,8 +85,8 @@ def save_cluster(cluster: Snapshot[Any], path: Path) -> None:
         raise InputError(f"cannot be written: {error.strerror}", str(path)) from None
 
 
-def _knowledge(document: Document) -> Knowledge:
-    data = document.data()
+def _knowledge(document: Document, now: datetime) -> Knowledge:
+    data = {"measured_at": now} | document.data()
     try:
         return validate(Knowledge, data)
     except InputError as error:

@@ -28,7 +28,10 @@ def check(file: File, skip_unknown: SkipUnknown = False) -> None:
     conversion = read_pipeline_file(file, skip_unknown)
     print_notes(conversion.notes)
     for spec in conversion.pipelines:
-        print_text(f"{spec.name} is valid: {len(spec.filters)} filters, {len(spec.weighers)} weighers.")
+        counts = f"{len(spec.filters)} filters, {len(spec.weighers)} weighers"
+        print_text(
+            f"{spec.name} is valid: {f'{len(spec.detectors)} detectors' if spec.detectors else counts}."
+        )
 
 
 @app.command()

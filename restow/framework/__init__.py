@@ -4,29 +4,52 @@ from restow.framework.arrays import Amounts, Mask, Rows, Scores
 from restow.framework.documents import Document, read_documents
 from restow.framework.domain import Change, Conversion, Domain, Reading
 from restow.framework.errors import InputError, NotReadyError, Problem, RestowError, suggest
+from restow.framework.eviction import (
+    NO_DESTINATION,
+    Budget,
+    Candidate,
+    Detector,
+    EvictionRules,
+    Hold,
+    Intent,
+    Move,
+    PlanView,
+    Protections,
+)
 from restow.framework.knowledge import Knowledge
 from restow.framework.params import StepParams, validate
 from restow.framework.snapshot import Inventory, Key, Record, Snapshot, Workload
-from restow.framework.spec import PipelineSpec, StepSpec, WeigherSpec
+from restow.framework.spec import DetectorSpec, PipelineSpec, StepSpec, WeigherSpec
 from restow.framework.steps import Context, Filter, Objection, Reads, Remedy, Step, Weigher
 
 __all__ = [
+    "NO_DESTINATION",
     "Amounts",
+    "Budget",
+    "Candidate",
     "Change",
     "Context",
     "Conversion",
+    "Detector",
+    "DetectorSpec",
     "Document",
     "Domain",
+    "EvictionRules",
     "Filter",
+    "Hold",
     "InputError",
+    "Intent",
     "Inventory",
     "Key",
     "Knowledge",
     "Mask",
+    "Move",
     "NotReadyError",
     "Objection",
     "PipelineSpec",
+    "PlanView",
     "Problem",
+    "Protections",
     "Reading",
     "Reads",
     "Record",

@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Iterator
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import msgspec
 from msgspec import Raw
@@ -15,6 +15,9 @@ from msgspec import Raw
 from restow.framework.errors import InputError, Problem
 
 T = TypeVar("T")
+Path: TypeAlias = tuple[str | int, ...]
+
+_LOCATABLE_BYTES = 2**22
 
 # `kubectl cluster-info dump` prints container logs between its lists, and a closing remark.
 _DUMP_CHATTER = re.compile(
@@ -23,12 +26,37 @@ _DUMP_CHATTER = re.compile(
 _JSON_START = re.compile(rb'\s*(?:\[\s*)*(?:\]|\{\s*["}])')
 
 
-class Document(NamedTuple):
+class Origin(NamedTuple):
     source: str  # the file's name
-    position: str  # its place in the file
+    text: bytes  # kept only if it is small enough to look up lines in
+    lines_before: int = 0  # where the text is a string inside another file
+
+
+class Document(NamedTuple):
+    origin: Origin
+    path: Path  # the document's index in the text, then the way down to this object
     kind: str
     api_version: str
     body: Raw
+
+    @property
+    def source(self) -> str:
+        return self.origin.source
+
+    @property
+    def position(self) -> str:
+        return _position(self.path)
+
+    def line(self, *path: str | int) -> int | None:
+        """The line of a key below this object, or of the nearest that exists above it."""
+        from restow.framework.yaml_text import line_of  # not loaded where all input is JSON
+
+        line = line_of(self.origin.text, (*self.path, *path))
+        return line and line + self.origin.lines_before
+
+    def embedded(self, text: str, *path: str | int) -> list["Document"]:
+        """The documents in a string of this one, as a ConfigMap holds a file."""
+        return read_documents(text, self.source, self.line(*path) or 0)
 
     @property
     def where(self) -> str:
@@ -65,11 +93,15 @@ class _Head(msgspec.Struct, rename="camel"):
     items: list[Raw] | None = None
 
 
-def read_documents(text: str | bytes, source: str) -> list[Document]:
+_HEADS = _Head | list[Raw] | None
+
+
+def read_documents(text: str | bytes, source: str, lines_before: int = 0) -> list[Document]:
     """Every object in JSON or YAML text (UTF-8, if bytes). A list is followed by its items."""
     data = text.encode() if isinstance(text, str) else text
     if b"==== START logs for " in data or b"Cluster info dumped to " in data[-500:]:
         data = _DUMP_CHATTER.sub(lambda match: b"\n" * match[0].count(b"\n"), data)
+    origin = Origin(source, data if len(data) < _LOCATABLE_BYTES else b"", lines_before)
     try:
         if _JSON_START.match(data) and b"\n---" not in data:
             bodies = _split_json(data)
@@ -78,9 +110,7 @@ def read_documents(text: str | bytes, source: str) -> list[Document]:
 
             bodies = yaml_to_json(data)
         return [
-            document
-            for number, body in enumerate(bodies, 1)
-            for document in _flatten(body, source, f"document {number}", "", "")
+            each for index, body in enumerate(bodies) for each in _flatten(body, origin, (index,), "", "")
         ]
     except RecursionError:
         raise InputError("nested too deeply", source) from None
@@ -98,21 +128,27 @@ def _split_json(data: bytes) -> list[Raw]:
         raise InputError("the JSON ends too early; is the file cut short?") from None
 
 
-def _flatten(body: Raw, source: str, position: str, kind: str, api_version: str) -> Iterator[Document]:
+def _flatten(body: Raw, origin: Origin, path: Path, kind: str, api_version: str) -> Iterator[Document]:
     try:
-        head = _decoder(_Head | list[Raw] | None).decode(body)
+        head = _decoder(_HEADS).decode(body)
     except msgspec.ValidationError as error:
-        raise InputError(f"{position} is not an object that Restow can read: {error}") from None
+        raise InputError(f"{_position(path)} is not an object that Restow can read: {error}") from None
     if isinstance(head, _Head):
         kind, api_version = head.kind or kind, head.api_version or api_version
         if not kind and head.items is not None:
             kind = "List"
-        yield Document(source, position, kind, api_version, body)
-        head = head.items if kind.endswith("List") else None
-    for number, item in enumerate(head or (), 1):
-        # The items of a typed list, such as a PodList, carry no kind of their own.
-        item_kind = kind.removesuffix("List")
-        yield from _flatten(item, source, f"{position}, item {number}", item_kind, item_kind and api_version)
+        yield Document(origin, path, kind, api_version, body)
+        if not kind.endswith("List"):
+            return
+        head, path = head.items, (*path, "items")
+    # The items of a typed list, such as a PodList, carry no kind of their own.
+    kind = kind.removesuffix("List")
+    for index, item in enumerate(head or ()):
+        yield from _flatten(item, origin, (*path, index), kind, kind and api_version)
+
+
+def _position(path: Path) -> str:
+    return "document " + ", item ".join(str(index + 1) for index in path if isinstance(index, int))
 
 
 @cache

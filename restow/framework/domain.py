@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Generic
 
 from restow.framework.documents import Document
 from restow.framework.errors import InputError
+from restow.framework.eviction import EvictionRules
 from restow.framework.snapshot import Inventory, Key, R, Snapshot
 from restow.framework.spec import PipelineSpec
 
@@ -45,6 +46,7 @@ class Domain(ABC):
 
     name: ClassVar[str]
     record_type: ClassVar[Any]  # the union of its Record classes
+    eviction_rules: ClassVar[type[EvictionRules[Any, Any]]]
 
     @abstractmethod
     def recognizes(self, document: Document) -> bool: ...
@@ -63,8 +65,11 @@ class Domain(ABC):
     @abstractmethod
     def default_pipeline(self) -> PipelineSpec: ...
 
+    def check_host_selector(self, selector: str) -> None:
+        raise InputError(f"the {self.name} domain has no host selectors")
+
     def import_pipelines(self, document: Document) -> Conversion | None:
-        """Convert the configuration of this domain's own scheduler; None if the document holds none."""
+        """Convert the configuration of this domain's own scheduler or descheduler; None if the document holds none."""
         return None
 
     def export_pipelines(self, pipelines: Sequence[PipelineSpec]) -> dict[str, Any]:

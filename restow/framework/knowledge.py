@@ -1,5 +1,6 @@
 """Tables of measurements that steps may ask for."""
 
+import math
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, Self
@@ -51,18 +52,28 @@ class Knowledge(StepParams):
 
     def by_host(self, column: str, hosts: Sequence[str], cluster: str | None) -> NDArray[np.float64]:
         """A column in the order of `hosts`, with NaN where a host has no value."""
+        return self._column(column, "host", hosts, cluster)
+
+    def by_workload(self, column: str, cluster: str | None) -> dict[str, float]:
+        names = [row["workload"] for row in self.rows if row.get("workload")]
+        values = self._column(column, "workload", names, cluster).tolist()
+        return {name: value for name, value in zip(names, values, strict=True) if not math.isnan(value)}
+
+    def _column(
+        self, column: str, subject: str, names: Sequence[str], cluster: str | None
+    ) -> NDArray[np.float64]:
         if column not in self.columns:
             hint = suggest(column, self.columns)
             raise NotReadyError(f"knowledge '{self.name}' has no column '{column}'; {hint}")
         # The cluster's own rows come last, so they win over those for every cluster.
         values = {
-            row["host"]: row.get(column)
+            row[subject]: row.get(column)
             for scope in (None, cluster)
             for row in self.rows
-            if row.get("cluster") == scope and not row.get("workload")
+            if row.get("cluster") == scope and bool(row.get("workload")) == (subject == "workload")
         }
         try:
-            numbers = np.array([values.get(host) for host in hosts], dtype=np.float64)
+            numbers = np.array([values.get(name) for name in names], dtype=np.float64)
         except (ValueError, OverflowError):
             raise NotReadyError(f"column '{column}' of knowledge '{self.name}' is not numeric") from None
         return np.where(np.isfinite(numbers), numbers, np.nan)

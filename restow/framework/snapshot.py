@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
@@ -53,6 +54,9 @@ class Inventory:
     def discard(self, key: Key) -> None:
         self._kinds[key[0]].pop(key[1], None)
 
+    def get(self, key: Key) -> Record | None:
+        return self._kinds[key[0]].get(key[1])
+
     def of(self, kind: type[R]) -> dict[str, R]:
         return self._kinds[kind.__name__]
 
@@ -70,6 +74,7 @@ class Workload:
     host: str | None
     signature: Hashable  # equal for workloads that every step treats alike
     requests: dict[str, int]  # by resource, in the units of the snapshot's columns
+    namespace: str = ""
     priority: int = 0
     created: float = float("inf")  # seconds since the epoch; what is not yet created comes last
     scheduler: str = DEFAULT_SCHEDULER
@@ -155,6 +160,18 @@ class Snapshot(ABC, Generic[W]):
         workload.host = host
         self._account(workload, 1)
         self.records.put(self._record_of(workload))
+
+    @contextmanager
+    def supposing(self, *, gone: Iterable[W] = (), present: Iterable[W] = ()) -> Iterator[None]:
+        """For a while, the columns are as if some workloads had left their hosts and others were on theirs."""
+        changes = [*((workload, -1) for workload in gone), *((workload, 1) for workload in present)]
+        for workload, sign in changes:
+            self._account(workload, sign)
+        try:
+            yield
+        finally:
+            for workload, sign in reversed(changes):
+                self._account(workload, -sign)
 
     def pending(self) -> list[W]:
         """Waiting workloads by priority, then creation time, then arrival."""

@@ -78,6 +78,11 @@ class Step(ABC, Generic[C, W]):
     def initialize(self, context: Context) -> None:
         """Fetch what the step needs, or raise NotReadyError. Called again when that changes."""
 
+    @property
+    def leaning(self) -> int:
+        """1 if the step evens out the hosts' use, -1 if it packs hosts full, and otherwise 0."""
+        return 0
+
     def applies(self, workload: W) -> bool:
         """False skips the step for this workload, at no cost."""
         return True

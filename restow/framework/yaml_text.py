@@ -6,6 +6,8 @@ reports syntax errors on standard error.
 
 import json
 import re
+from collections.abc import Sequence
+from functools import lru_cache
 
 import msgspec
 import ryml
@@ -90,3 +92,32 @@ def _as_json(match: re.Match[str]) -> str:
     except ValueError:
         return json.dumps(token)
     return token
+
+
+def line_of(data: bytes, path: Sequence[str | int]) -> int | None:
+    """`path` starts with the document's index. Where it leads nowhere, the last key that it finds counts."""
+    children, line = _outline(data), None
+    for step in path:
+        if step not in children:
+            break
+        key, node = children[step]
+        line, children = key.start_mark.line + 1, _children(node)
+    return line
+
+
+@lru_cache(4)
+def _outline(data: bytes) -> dict[str | int, tuple[yaml.Node, yaml.Node]]:
+    try:
+        return {index: (node, node) for index, node in enumerate(yaml.compose_all(data, yaml.CSafeLoader))}
+    except yaml.YAMLError:  # JSON values back to back
+        return {}
+
+
+def _children(node: yaml.Node) -> dict[str | int, tuple[yaml.Node, yaml.Node]]:
+    if isinstance(node, yaml.MappingNode):
+        return {str(key.value): (key, value) for key, value in node.value}
+    return (
+        {index: (item, item) for index, item in enumerate(node.value)}
+        if isinstance(node, yaml.SequenceNode)
+        else {}
+    )

@@ -61,6 +61,9 @@ class Decision:
             remaining[best[-1]] = -np.inf
         return best
 
+    def tied_for_best(self) -> Rows:
+        return self.rows[self.totals == self.totals.max()] if self.host else _NO_ROWS
+
     def ranking(self, limit: int | None = None) -> list[dict[str, Any]]:
         opinions = self.opinions.items()
         return [

@@ -21,6 +21,7 @@ from restow.framework import (
 from restow.runtime.decision import Decision
 from restow.runtime.filtering import REFUSED, BoundFilter, Rejection, Survivors
 from restow.runtime.readiness import Readiness, describe_failure
+from restow.runtime.specs import require_purpose
 from restow.runtime.weighing import BoundWeigher, weigh_all
 
 
@@ -36,6 +37,7 @@ class FilterWeigherPipeline:
         cluster_name: str | None = None,
         now: datetime | None = None,
     ) -> None:
+        require_purpose([spec], "placement")
         self.spec, self.cluster = spec, cluster
         context = Context(cluster, cluster_name, find_knowledge, now or datetime.now(UTC))
         self.readiness = Readiness(spec, context)

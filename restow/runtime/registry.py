@@ -7,13 +7,13 @@ from functools import cache
 from importlib.metadata import entry_points
 from typing import Any, Literal, TypeAlias, TypeVar
 
-from restow.framework import Domain, Filter, InputError, Problem, Step, Weigher, suggest
+from restow.framework import Detector, Domain, Filter, InputError, Problem, Step, Weigher, suggest
 
-StepKind: TypeAlias = Literal["filter", "weigher"]
+StepKind: TypeAlias = Literal["filter", "weigher", "detector"]
 StepType: TypeAlias = type[Step[Any, Any]]
 T = TypeVar("T")
 
-KINDS: dict[StepKind, type] = {"filter": Filter, "weigher": Weigher}
+KINDS: dict[StepKind, type] = {"filter": Filter, "weigher": Weigher, "detector": Detector}
 
 
 @cache

@@ -1,16 +1,28 @@
 """Pipelines from files and request bodies, in any accepted format, checked against the catalogue."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
-from restow.framework import Conversion, Document, InputError, PipelineSpec, Problem, StepSpec, validate
+from restow.framework import (
+    Conversion,
+    DetectorSpec,
+    Document,
+    InputError,
+    PipelineSpec,
+    Problem,
+    StepParams,
+    StepSpec,
+    validate,
+)
 from restow.runtime.registry import StepKind, domains, find_domain, find_step
 
 
 def steps_of(spec: PipelineSpec) -> Iterator[tuple[StepKind, int, StepSpec]]:
     yield from (("filter", index, step) for index, step in enumerate(spec.filters))
     yield from (("weigher", index, step) for index, step in enumerate(spec.weighers))
+    yield from (("detector", index, step) for index, step in enumerate(spec.detectors))
 
 
 def parse_pipeline(data: object) -> PipelineSpec:
@@ -39,9 +51,14 @@ def read_pipelines(documents: Sequence[Document], *, skip_unknown: bool = False)
         result.pipelines += found.pipelines
         result.unknown += found.unknown
         result.notes += [f"Left out: {unknown}." for unknown in found.unknown] + found.notes
+        result.notes += (warning for spec in found.pipelines for warning in warnings_on(spec))
     source = documents[0].source if documents else ""
+    if result.unknown and not result.pipelines:
+        raise InputError(
+            f"nothing is enabled but what Restow does not model: {'; '.join(result.unknown)}", source
+        )
     if not result.pipelines:
-        raise InputError("holds no Pipeline and no scheduler configuration", source)
+        raise InputError("holds no Pipeline, scheduler configuration or descheduler policy", source)
     for name, count in Counter(spec.name for spec in result.pipelines).items():
         if count > 1:
             raise InputError(f"holds {count} pipelines named {name}", source)
@@ -50,6 +67,7 @@ def read_pipelines(documents: Sequence[Document], *, skip_unknown: bool = False)
 
 def export_pipelines(specs: Sequence[PipelineSpec]) -> dict[str, Any]:
     """The pipelines as the configuration of their domain's own scheduler."""
+    require_purpose(specs, "placement")
     return find_domain(common_domain(specs)).export_pipelines(specs)
 
 
@@ -57,6 +75,46 @@ def common_domain(specs: Sequence[PipelineSpec]) -> str:
     if len(names := sorted({spec.domain for spec in specs})) > 1:
         raise InputError(f"the pipelines belong to different domains: {', '.join(names)}")
     return names[0]
+
+
+def require_purpose(specs: Iterable[PipelineSpec], purpose: str, field: str = "") -> None:
+    for spec in specs:
+        if spec.purpose != purpose:
+            raise InputError(
+                [Problem(field, f"{spec.name} is a pipeline for {spec.purpose}, not for {purpose}")]
+            )
+
+
+def warnings_on(spec: PipelineSpec, placement: Iterable[PipelineSpec] = ()) -> list[str]:
+    """Risky protections, and steps that pull in opposite directions and so may move workloads for ever."""
+    protections = find_domain(spec.domain).eviction_rules.Protections
+    stated = [spec.protections, *(step.protections for step in spec.detectors if step.protections)]
+    warnings = [warning for each in stated for warning in validate(protections, each).warnings()]
+    detectors = [(step.label, _leaning(spec, "detector", step)) for step in spec.detectors]
+    weighers = [
+        (f"the weigher {step.label} of {other.name}", _leaning(other, "weigher", step) * step.multiplier)
+        for other in placement
+        for step in other.weighers
+    ]
+    for index, (one, leaning) in enumerate(detectors):
+        for other, other_leaning in detectors[index + 1 :] + weighers:
+            if leaning * other_leaning < 0:
+                spreader, packer = (one, other) if leaning > 0 else (other, one)
+                warnings.append(
+                    f"Steps pull in opposite directions: {spreader} spreads, while {packer} packs."
+                )
+    return list(dict.fromkeys(warnings))
+
+
+def _params(spec: PipelineSpec, kind: StepKind, step: StepSpec, path: str = "") -> StepParams:
+    return validate(find_step(step.name, kind, spec.domain).Params, step.params, path)
+
+
+def _leaning(spec: PipelineSpec, kind: StepKind, step: StepSpec) -> int:
+    try:
+        return find_step(step.name, kind, spec.domain)(_params(spec, kind, step)).leaning
+    except InputError:  # its package is gone, which readiness reports
+        return 0
 
 
 def _convert(document: Document) -> Conversion:
@@ -73,16 +131,27 @@ def _convert(document: Document) -> Conversion:
 
 
 def _check_steps(spec: PipelineSpec) -> None:
-    find_domain(spec.domain)
-    problems, seen = [], set()
+    domain = find_domain(spec.domain)
+    problems: list[Problem] = []
+    seen = set()
+
+    def check(path: str, attempt: Callable[[], object]) -> None:
+        try:
+            attempt()
+        except InputError as error:
+            problems.extend(Problem(field or path, message) for field, message in error.problems)
+
+    protections = domain.eviction_rules.Protections
+    check("protections", partial(validate, protections, spec.protections, "protections"))
+    if spec.host_selector:
+        check("hostSelector", partial(domain.check_host_selector, spec.host_selector))
     for kind, index, step in steps_of(spec):
         path = f"{kind}s[{index}]"
         if (kind, step.label) in seen:
             problems.append(Problem(f"{path}.id", f"{step.label} is listed twice; give one an id of its own"))
         seen.add((kind, step.label))
-        try:
-            validate(find_step(step.name, kind, spec.domain).Params, step.params, f"{path}.params")
-        except InputError as error:
-            problems += [Problem(field or f"{path}.name", message) for field, message in error.problems]
+        check(f"{path}.name", partial(_params, spec, kind, step, f"{path}.params"))
+        if isinstance(step, DetectorSpec) and step.protections:
+            check(path, partial(validate, protections, step.protections, f"{path}.protections"))
     if problems:
         raise InputError(problems, f"pipeline {spec.name}")

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from restow import framework
-from restow.framework import Inventory, Record, Snapshot
+from restow.framework import Inventory, Move, Record, Snapshot
 
 SCALE = 1000  # columns hold thousandths, so that an exact fit never fails on rounding
 
@@ -34,6 +34,8 @@ class Host(_Named):
 class Workload(_Named):
     host: str | None = None
     priority: int = 0
+    movable: bool = False  # whether it can run elsewhere once it is evicted
+    last_move: Move | None = None
 
 
 @dataclass(slots=True, eq=False, kw_only=True)

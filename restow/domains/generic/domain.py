@@ -1,14 +1,42 @@
 from collections.abc import Sequence
 
-from restow.domains.generic.cluster import GenericCluster, Host, Workload
-from restow.framework import Document, Domain, Inventory, PipelineSpec, Reading, Record, StepSpec, WeigherSpec
+from msgspec.structs import replace
+
+from restow.domains.generic.cluster import GenericCluster, GenericWorkload, Host, Workload
+from restow.framework import (
+    Document,
+    Domain,
+    EvictionRules,
+    Inventory,
+    Move,
+    PipelineSpec,
+    Protections,
+    Reading,
+    Record,
+    StepSpec,
+    WeigherSpec,
+)
 
 _KINDS: dict[str, type[Record]] = {"host": Host, "workload": Workload}
+
+
+class GenericEvictionRules(EvictionRules[GenericCluster, GenericWorkload]):
+    def replacement(
+        self, workload: GenericWorkload, host: str | None, last_move: Move | None = None
+    ) -> Record:
+        return replace(workload.record, host=host, last_move=last_move)
+
+    def last_move(self, workload: GenericWorkload) -> Move | None:
+        return workload.record.last_move
+
+    def safeguard(self, workload: GenericWorkload, protections: Protections) -> str | None:
+        return None if workload.record.movable else "it is not marked `movable: true`"
 
 
 class GenericDomain(Domain):
     name = "generic"
     record_type = Host | Workload
+    eviction_rules = GenericEvictionRules
 
     def recognizes(self, document: Document) -> bool:
         return document.kind.lower() in _KINDS and document.api_version in ("", "v1", "restow/v1")

@@ -18,6 +18,10 @@ class ResourceFit(Filter[GenericCluster, GenericWorkload], Weigher[GenericCluste
     inline = True
     reports_every_reason = True
 
+    @property
+    def leaning(self) -> int:
+        return 1
+
     def objections(
         self, cluster: GenericCluster, workload: GenericWorkload, rows: Rows
     ) -> Iterator[Objection]:

@@ -119,12 +119,14 @@ class Census:
                 if self.selects(term, shape, incoming=False):
                     yield term
 
+    def labels_of(self, namespace: str) -> dict[str, str]:
+        return {"kubernetes.io/metadata.name": namespace, **self._namespace_labels.get(namespace, {})}
+
     def selects(self, term: Term, shape: Shape, *, incoming: bool) -> bool:
         if shape.namespace not in term.namespaces:
             if term.namespace_selector is None:
                 return False
-            labels = {"kubernetes.io/metadata.name": shape.namespace}
-            labels |= self._namespace_labels.get(shape.namespace, {})
+            labels = self.labels_of(shape.namespace)
             # kube-scheduler also tries the incoming pod's selector on no labels at all.
             if not (
                 matches(term.namespace_selector, labels)

@@ -62,6 +62,11 @@ class KubeCluster(Snapshot[PodWorkload]):
             return capacity, capacity, True
         return capacity, np.maximum(capacity, 1), capacity > 0
 
+    def free(self, resource: str, rows: Rows) -> Amounts:
+        return (
+            self.allocatable.get(resource, self.zeros)[rows] - self.requested.get(resource, self.zeros)[rows]
+        )
+
     def siblings(self, shape: Shape) -> Selector:
         """The pods of the same Services and controller, among which default constraints spread."""
         labels: dict[str, str] = {}

@@ -14,7 +14,7 @@ from restow.domains.kubernetes.objects import (
 from restow.domains.kubernetes.quantity import Quantity
 from restow.framework import Inventory
 
-_SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
+SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 _OUTAGES = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 
 
@@ -32,8 +32,8 @@ class Admission:
         name = spec.priority_class_name
         if spec.priority is not None:
             return spec
-        if name in _SYSTEM_PRIORITIES:
-            return replace(spec, priority=_SYSTEM_PRIORITIES[name])
+        if name in SYSTEM_PRIORITIES:
+            return replace(spec, priority=SYSTEM_PRIORITIES[name])
         defaults = [each for each in self._priorities.values() if each.global_default]
         found = self._priorities.get(name) if name else min(defaults, key=lambda c: c.value, default=None)
         if found:

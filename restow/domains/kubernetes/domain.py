@@ -6,14 +6,27 @@ from typing import Any
 from restow.domains.kubernetes import reading
 from restow.domains.kubernetes.cluster import KubeCluster
 from restow.domains.kubernetes.config import exporting, importing, plugins
+from restow.domains.kubernetes.eviction.rules import KubeEvictionRules
 from restow.domains.kubernetes.manifests import apply_manifests
 from restow.domains.kubernetes.objects import KINDS, KubeObject
-from restow.framework import Change, Conversion, Document, Domain, Inventory, PipelineSpec, Reading
+from restow.domains.kubernetes.policy.importing import import_policy
+from restow.domains.kubernetes.selectors import parse_selector
+from restow.framework import (
+    Change,
+    Conversion,
+    Document,
+    Domain,
+    InputError,
+    Inventory,
+    PipelineSpec,
+    Reading,
+)
 
 
 class KubernetesDomain(Domain):
     name = "kubernetes"
     record_type = reduce(operator.or_, KINDS)
+    eviction_rules = KubeEvictionRules
 
     def recognizes(self, document: Document) -> bool:
         return bool(reading.kind_of(document) or reading.listed_kind(document))
@@ -30,8 +43,14 @@ class KubernetesDomain(Domain):
     def default_pipeline(self) -> PipelineSpec:
         return plugins.default_pipeline()
 
+    def check_host_selector(self, selector: str) -> None:
+        try:
+            parse_selector(selector)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+
     def import_pipelines(self, document: Document) -> Conversion | None:
-        return importing.import_pipelines(document)
+        return importing.import_pipelines(document) or import_policy(document)
 
     def export_pipelines(self, pipelines: Sequence[PipelineSpec]) -> dict[str, Any]:
         return exporting.export_pipelines(pipelines)

@@ -142,7 +142,7 @@ class _Applier:
                 f"DaemonSet {manifest.full_name} made no pods: apply it again once there are nodes."
             )
         needs = workload_of(Pod(meta, spec)).shape.node_needs
-        rows = np.flatnonzero(nodes.suiting(needs) & (nodes.untolerated_counts(spec.tolerations) == 0))
+        rows = np.flatnonzero(nodes.admitting(needs, spec.tolerations))
         self._spend(manifest, len(rows), "spec.template")
         for row in rows.tolist():
             node = nodes.objects[row].metadata.name

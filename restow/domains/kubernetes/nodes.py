@@ -8,6 +8,7 @@ import numpy as np
 
 from restow.domains.kubernetes.objects import Node, Requirement, Taint, Toleration
 from restow.domains.kubernetes.objects.meta import NodeSelector, NodeSelectorTerm
+from restow.domains.kubernetes.objects.pod import PreferredNodes, unready
 from restow.domains.kubernetes.quantity import thousandths, to_amount
 from restow.domains.kubernetes.selectors import BLOCKING, satisfies, untolerated
 from restow.domains.kubernetes.shape import NodeNeeds
@@ -46,6 +47,7 @@ class NodeColumns:
         self.taints = Interned(node.spec.taints for node in nodes)
         self.label = lru_cache(256)(self._label)
         self.meeting = lru_cache(256)(self._meeting)
+        self.admitting = lru_cache(256)(self._admitting)
 
     def allocatable(self) -> dict[str, Amounts]:
         # The apiserver fills in an absent `allocatable` from `capacity`.
@@ -91,6 +93,20 @@ class NodeColumns:
     def suiting(self, needs: NodeNeeds) -> Mask:
         """Nodes that match a pod's node selector and its required node affinity."""
         return self.meeting_all(needs.selector) & self.matching(needs.required)
+
+    def preference(self, terms: Iterable[PreferredNodes]) -> Amounts:
+        """For each node, the weights of the preferred terms that it matches."""
+        nothing = np.zeros(len(self.objects), dtype=np.int64)
+        return sum((term.weight * self.matching_term(term.preference) for term in terms), nothing)
+
+    def _admitting(self, needs: NodeNeeds | None, tolerations: tuple[Toleration, ...] | None) -> Mask:
+        """Nodes whose labels and taints allow a pod. With None, that half is not asked."""
+        mask = self.suiting(needs) if needs else self.everywhere
+        return mask if tolerations is None else mask & (self.untolerated_counts(tolerations) == 0)
+
+    @cached_property
+    def ready(self) -> Mask:
+        return np.array([not unready(node.status.conditions) for node in self.objects], dtype=bool)
 
     def untolerated_counts(
         self, tolerations: Sequence[Toleration], effects: tuple[str, ...] = BLOCKING

@@ -55,6 +55,8 @@ def _decode(document: Document, kind: type[KubeObject], notes: list[str]) -> Kub
         problem = Problem("metadata.name", "must be given; it and the namespace may hold no space or slash")
         raise InputError([problem], document.where)
     if isinstance(record, Controller) and meta.uid:
+        if record.spec.template and (node := record.spec.template.spec.node_name):
+            record.metadata = replace(meta, annotations=replace(meta.annotations, pinned_to=node))
         record.spec = replace(record.spec, template=None, volume_claim_templates=())
     elif isinstance(record, Controller | Pod) and not meta.uid:
         if isinstance(record, Controller) and not record.spec.template and kind.__name__ != "ReplicaSet":

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from restow.domains.kubernetes.objects import LabelSelector, Requirement, Taint, Toleration
 
@@ -11,6 +11,15 @@ Selector: TypeAlias = tuple[Requirement, ...]  # all must hold
 NOTHING: Selector = (Requirement("", "In"),)  # what an absent selector selects
 BLOCKING = ("NoSchedule", "NoExecute")
 
+_CLAUSE = re.compile(
+    r"(?P<absent>!?)\s*(?P<key>[\w./-]+)"
+    r"(?:\s*(?P<sign>==|=|!=|<|>)\s*(?P<value>[\w.-]*)|\s+(?P<word>in|notin)\s*\((?P<values>[\w., -]*)\))?"
+)
+_OPERATORS: dict[str, Any] = {
+    **dict.fromkeys(("=", "==", "in"), "In"),
+    **dict.fromkeys(("!=", "notin"), "NotIn"),
+    **{"<": "Lt", ">": "Gt", "": "Exists", "!": "DoesNotExist"},
+}
 _INTEGER = re.compile(r"[+-]?\d{1,18}", re.ASCII)
 
 
@@ -35,6 +44,20 @@ def compile_selector(
         *(Requirement(key, "In", (own[key],)) for key in same if key in own),
         *(Requirement(key, "NotIn", (own[key],)) for key in different if key in own),
     )
+
+
+def parse_selector(text: str) -> Selector:
+    """A selector as kubectl takes it: `a=b,c!=d,e in (f,g),h,!i`."""
+    requirements = []
+    for part in re.split(r",(?![^(]*\))", text) if text.strip() else ():
+        if not (match := _CLAUSE.fullmatch(part.strip())) or (
+            match["absent"] and (match["sign"] or match["word"])
+        ):
+            raise ValueError(f"'{part.strip()}' is not a selector such as a=b, a!=b, a in (b,c), a or !a")
+        operator = _OPERATORS[match["sign"] or match["word"] or match["absent"]]
+        values = [match["value"]] if match["sign"] else match["values"].split(",") if match["word"] else []
+        requirements.append(Requirement(match["key"], operator, tuple(value.strip() for value in values)))
+    return tuple(requirements)
 
 
 def satisfies(requirement: Requirement, value: str | None) -> bool:

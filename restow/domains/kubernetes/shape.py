@@ -9,9 +9,10 @@ from weakref import WeakValueDictionary
 import msgspec
 from msgspec.structs import replace
 
-from restow.domains.kubernetes.objects import Owner, Pod, PodSpec, Toleration
+from restow.domains.kubernetes.objects import Owner, Pod, PodSpec, Resources, Toleration
 from restow.domains.kubernetes.objects.meta import NodeSelector
-from restow.domains.kubernetes.objects.pod import Disk, PodTerm
+from restow.domains.kubernetes.objects.pod import Disk, PodTerm, SpreadConstraint
+from restow.domains.kubernetes.quantity import thousandths
 from restow.domains.kubernetes.requests import Exact, is_sidecar, pod_requests, resized_containers
 from restow.domains.kubernetes.selectors import Selector, compile_selector, equals
 from restow.framework import Workload
@@ -77,6 +78,21 @@ class Shape:
         return self.spec.tolerations
 
     @cached_property
+    def quality(self) -> int:
+        """The QoS class: 0 is BestEffort, 1 Burstable and 2 Guaranteed."""
+        stated = (
+            [self.spec.resources]
+            if self.spec.resources
+            else [each.resources for each in (*self.spec.containers, *self.spec.init_containers)]
+        )
+        pairs = [
+            [thousandths(amounts.get(resource, 0)) for amounts in (own.limits | own.requests, own.limits)]
+            for own in (each or Resources() for each in stated)
+            for resource in ("cpu", "memory")
+        ]
+        return any(map(any, pairs)) + all(request == limit > 0 for request, limit in pairs)
+
+    @cached_property
     def images(self) -> tuple[str, ...]:
         """Each container's image, with the tag that an untagged name stands for."""
         names = (container.image for container in (*self.spec.init_containers, *self.spec.containers))
@@ -100,6 +116,13 @@ class Shape:
                 ),
             )
         )
+
+    def spread_policies(
+        self, constraint: SpreadConstraint
+    ) -> tuple[NodeNeeds | None, tuple[Toleration, ...] | None]:
+        """What of the pod decides on which nodes a spread constraint counts."""
+        needs = self.node_needs if constraint.node_affinity_policy == "Honor" else None
+        return needs, self.tolerations if constraint.node_taints_policy == "Honor" else None
 
     def _ports(self) -> Iterator[HostPort]:
         for container in (*self.spec.containers, *filter(is_sidecar, self.spec.init_containers)):
@@ -168,6 +191,7 @@ def workload_of(pod: Pod) -> PodWorkload:
         name=pod.full_name,
         host=spec.node_name or None,
         signature=shape,
+        namespace=shape.namespace,
         requests=shape.requests.real,
         priority=spec.priority or 0,
         created=meta.creation_timestamp.timestamp() if meta.creation_timestamp else float("inf"),

@@ -66,8 +66,7 @@ class SpreadRules:
                 each.topology_key,
                 action == "ScheduleAnyway" and each.topology_key == HOSTNAME,
                 needed_keys,
-                shape.node_needs if each.node_affinity_policy == "Honor" else None,
-                shape.tolerations if each.node_taints_policy == "Honor" else None,
+                *shape.spread_policies(each),
             )
             spreads.append(
                 Spread(each, Peers(shape.namespace, selector), domains, matches(selector, shape.labels))
@@ -87,9 +86,7 @@ class SpreadRules:
         if by_node:  # scoring counts each node's own pods, whatever the policies
             topology = self._cluster.census.by_node
         else:
-            counted = complete & nodes.suiting(needs) if needs else complete
-            if tolerations is not None:
-                counted = counted & (nodes.untolerated_counts(tolerations) == 0)
+            counted = complete & nodes.admitting(needs, tolerations)
             label = nodes.label(key)
             codes = label.codes
             if not needed_keys and "" in label.code_of:  # no label and an empty one are then one domain

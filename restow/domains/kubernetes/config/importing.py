@@ -23,7 +23,6 @@ from restow.framework import (
     InputError,
     PipelineSpec,
     Problem,
-    read_documents,
     suggest,
     validate,
 )
@@ -47,9 +46,7 @@ def _unwrap(document: Document) -> Iterator[Document]:
     elif document.kind == "ConfigMap" and isinstance(files := document.data().get("data"), dict):
         for name, text in files.items():
             if isinstance(text, str) and KIND in text:
-                yield from (
-                    each for each in read_documents(text, f"{document.where}: {name}") if each.kind == KIND
-                )
+                yield from (each for each in document.embedded(text, "data", name) if each.kind == KIND)
 
 
 def _convert(data: dict[str, Any]) -> Conversion:

@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar
 
 import msgspec
 
-from restow.domains.kubernetes.objects.meta import Int32, KubeObject, Namespaced, Part
+from restow.domains.kubernetes.objects.meta import Count, Int32, KubeObject, LabelSelector, Namespaced, Part
 from restow.domains.kubernetes.objects.pod import Condition, Effect, Toleration
 from restow.domains.kubernetes.quantity import Quantity, check_quantities
 
@@ -103,3 +103,26 @@ class RuntimeClass(KubeObject):
 
     overhead: Overhead = msgspec.field(default_factory=Overhead)
     scheduling: Scheduling = msgspec.field(default_factory=Scheduling)
+
+
+Share = Count | Annotated[str, msgspec.Meta(pattern=r"^\d{1,3}%$")]
+
+
+class BudgetSpec(Part, frozen=True):
+    selector: LabelSelector | None = None
+    min_available: Share | None = None
+    max_unavailable: Share | None = None
+    unhealthy_pod_eviction_policy: str = ""
+
+
+class BudgetStatus(Part, frozen=True):
+    disruptions_allowed: int | None = None
+    current_healthy: int = 0
+    desired_healthy: int = 0
+
+
+class PodDisruptionBudget(Namespaced):
+    groups: ClassVar[tuple[str, ...]] = ("policy",)
+
+    spec: BudgetSpec = BudgetSpec()
+    status: BudgetStatus = BudgetStatus()

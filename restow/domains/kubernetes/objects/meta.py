@@ -56,6 +56,15 @@ class Annotations(Part, frozen=True):
     storage_class: str | None = field(default=None, name="volume.beta.kubernetes.io/storage-class")
     # A waiting pod's `spec.nodeName`, which in that field would mean that it already runs there.
     pinned_to: str | None = field(default=None, name="restow/node-name")
+    mirror: str | None = field(default=None, name="kubernetes.io/config.mirror")
+    config_source: str = field(default="api", name="kubernetes.io/config.source")
+    evict: str | bool | None = field(default=None, name="descheduler.alpha.kubernetes.io/evict")
+    prefer_no_eviction: str | bool | None = field(
+        default=None, name="descheduler.alpha.kubernetes.io/prefer-no-eviction"
+    )
+    never_move: str | bool | None = field(default=None, name="restow/never-move")
+    moved_from: str = field(default="", name="restow/moved-from")
+    moved_at: Time | None = field(default=None, name="restow/moved-at")
 
 
 class Metadata(Part, frozen=True):

@@ -10,6 +10,7 @@ from restow.domains.kubernetes.objects.meta import (
     NodeSelector,
     NodeSelectorTerm,
     Part,
+    Time,
 )
 from restow.domains.kubernetes.quantity import Quantity, check_quantities
 
@@ -134,6 +135,8 @@ class Volume(DiskSources, frozen=True):
     name: str = ""
     persistent_volume_claim: ClaimSource | None = None
     ephemeral: Part | None = None
+    empty_dir: Part | None = None
+    host_path: Part | None = None
 
 
 class Named(Part, frozen=True):
@@ -164,8 +167,20 @@ class PodSpec(Part, frozen=True):
         check_quantities(self.overhead, "overhead")
 
 
+class Stopped(Part, frozen=True):
+    reason: str = ""
+    exit_code: int = 0
+
+
+class ContainerState(Part, frozen=True):
+    waiting: Stopped | None = None
+    terminated: Stopped | None = None
+
+
 class ContainerStatus(Part, frozen=True):
     name: str = ""
+    restart_count: int = 0
+    state: ContainerState = ContainerState()
     resources: Resources | None = None
     allocated_resources: dict[str, Quantity] = {}
 
@@ -175,16 +190,20 @@ class ContainerStatus(Part, frozen=True):
 
 class Condition(Part, frozen=True):
     type: str = ""
-    status: str = ""
+    status: str | bool = ""
     reason: str = ""
+    last_transition_time: Time | None = None
 
 
 class PodStatus(Part, frozen=True):
     phase: str = ""
+    reason: str = ""
+    start_time: Time | None = None
     nominated_node_name: str = ""
     conditions: tuple[Condition, ...] = ()
     container_statuses: tuple[ContainerStatus, ...] = ()
     init_container_statuses: tuple[ContainerStatus, ...] = ()
+    ephemeral_container_statuses: tuple[ContainerStatus, ...] = ()
 
 
 class Pod(Namespaced):
@@ -194,3 +213,8 @@ class Pod(Namespaced):
     @property
     def finished(self) -> bool:
         return self.status.phase in ("Succeeded", "Failed")
+
+
+def unready(conditions: tuple[Condition, ...]) -> bool:
+    """Whether a pod or node says that it is not ready. One that says nothing is taken to be."""
+    return any(each.type == "Ready" and str(each.status) != "True" for each in conditions)

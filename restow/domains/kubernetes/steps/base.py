@@ -1,6 +1,12 @@
+from functools import cached_property
+from typing import Literal
+
+import msgspec
 from pydantic import Field
 
 from restow.domains.kubernetes.cluster import KubeCluster
+from restow.domains.kubernetes.objects import LabelSelector
+from restow.domains.kubernetes.selectors import Selector, compile_selector
 from restow.domains.kubernetes.shape import PodWorkload
 from restow.framework import Filter, StepParams, Weigher
 
@@ -18,6 +24,21 @@ class ScreeningParams(StepParams):
     """For filters that kube-scheduler can run at `preFilter` while they are disabled at `filter`."""
 
     pre_filter_only: bool = Field(default=False, description="Check the pod, but not each node.")
+
+
+class Expression(StepParams):
+    key: str
+    operator: Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]
+    values: tuple[str, ...] = ()
+
+
+class LabelQuery(StepParams):
+    match_labels: dict[str, str] = {}
+    match_expressions: tuple[Expression, ...] = ()
+
+    @cached_property
+    def selector(self) -> Selector:
+        return compile_selector(msgspec.convert(self.model_dump(), LabelSelector))
 
 
 class ResourceWeight(StepParams):

@@ -1,5 +1,4 @@
 from collections.abc import Hashable, Iterator
-from typing import Literal
 
 import msgspec
 import numpy as np
@@ -11,17 +10,11 @@ from restow.domains.kubernetes.objects import Requirement
 from restow.domains.kubernetes.objects.meta import NodeSelector
 from restow.domains.kubernetes.objects.pod import NodeRules
 from restow.domains.kubernetes.shape import PodWorkload
-from restow.domains.kubernetes.steps.base import KubeFilter, KubeWeigher, ScreeningParams
+from restow.domains.kubernetes.steps.base import Expression, KubeFilter, KubeWeigher, ScreeningParams
 from restow.framework import Context, Mask, Objection, Reads, Remedy, Rows, Scores, StepParams
 
 ENFORCED = "node(s) didn't match scheduler-enforced node affinity"
 REASON = "node(s) didn't match Pod's node affinity/selector"
-
-
-class Expression(StepParams):
-    key: str
-    operator: Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]
-    values: tuple[str, ...] = ()
 
 
 class Term(StepParams):
@@ -112,8 +105,7 @@ class NodeAffinity(KubeFilter, KubeWeigher):
 
     def score(self, cluster: KubeCluster, workload: PodWorkload, rows: Rows) -> Scores | None:
         terms = self._added.preferred + workload.shape.spec.affinity.node_affinity.preferred
-        scores = [term.weight * cluster.nodes.matching_term(term.preference)[rows] for term in terms]
-        return np.sum(scores, axis=0) if scores else None
+        return cluster.nodes.preference(terms)[rows] if terms else None
 
     def normalize(self, scores: Scores) -> Scores:
         return np.floor(100 * scores / max(scores.max(), 1))  # type: ignore[no-any-return]

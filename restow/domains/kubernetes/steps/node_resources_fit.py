@@ -92,6 +92,17 @@ class NodeResourcesFit(KubeFilter, KubeWeigher):
         curve = strategy.requested_to_capacity_ratio
         self._curve = curve.table() if curve and strategy.type == "RequestedToCapacityRatio" else None
 
+    @property
+    def leaning(self) -> int:
+        strategy = self.params.scoring_strategy
+        if (
+            strategy
+            and strategy.type == "RequestedToCapacityRatio"
+            and (curve := strategy.requested_to_capacity_ratio)
+        ):
+            return int(np.sign(curve.shape[0].score - curve.shape[-1].score))
+        return -1 if strategy and strategy.type == "MostAllocated" else 1
+
     def cache_key(self, workload: PodWorkload) -> Hashable:
         return workload.shape.request_key
 
@@ -155,12 +166,7 @@ class NodeResourcesFit(KubeFilter, KubeWeigher):
         """Each resource that the pod needs, the amount, and what the nodes have free."""
         for resource, wanted in (("pods", 1), *workload.shape.requests.real.items()):
             if not ("/" in resource and self._ignores(resource)):
-                allocatable = cluster.allocatable.get(resource, cluster.zeros)
-                yield (
-                    resource,
-                    wanted,
-                    allocatable[rows] - cluster.requested.get(resource, cluster.zeros)[rows],
-                )
+                yield resource, wanted, cluster.free(resource, rows)
 
     def _shortages(self, cluster: KubeCluster, workload: PodWorkload, row: int) -> list[tuple[str, int, int]]:
         needs = self._needs(cluster, workload, np.array([row]))

@@ -1,0 +1,49 @@
+from typing import Literal
+
+from pydantic import Field
+
+from restow.domains.kubernetes.detectors.base import NOT_SELECTED, KubeDetector, Plan, SelectingParams, row_of
+from restow.domains.kubernetes.eviction.rough_fit import fits_anywhere
+from restow.domains.kubernetes.shape import PodWorkload
+from restow.framework import NO_DESTINATION, Candidate, Hold
+
+AffinityType = Literal[
+    "requiredDuringSchedulingIgnoredDuringExecution", "preferredDuringSchedulingIgnoredDuringExecution"
+]
+
+
+class RemovePodsViolatingNodeAffinity(KubeDetector):
+    """Move pods whose node no longer meets their required node affinity, or is not the one they prefer most."""
+
+    name = "RemovePodsViolatingNodeAffinity"
+
+    class Params(SelectingParams):
+        node_affinity_type: tuple[AffinityType, ...] = Field(min_length=1)
+
+    params: Params
+
+    def examine(self, plan: Plan, workload: PodWorkload) -> Candidate | str:
+        nodes, row, shape = plan.cluster.nodes, row_of(plan, workload), workload.shape
+        rules = shape.spec.affinity.node_affinity
+        if not self.params.selects(shape):
+            return NOT_SELECTED
+        for kind in self.params.node_affinity_type:
+            if kind.startswith("required") and rules.required:
+                good, reason = (
+                    nodes.suiting(shape.node_needs),
+                    "its node does not meet its required node affinity",
+                )
+            elif kind.startswith("preferred") and rules.preferred:
+                weights = nodes.preference(rules.preferred)
+                best = weights[plan.scope].max()
+                good, reason = (
+                    weights >= best,
+                    f"its node meets preferences of weight {weights[row]}, and another {best}",
+                )
+            else:
+                continue
+            if not good[row]:
+                fits = fits_anywhere(plan.cluster, workload, plan.scope)
+                hold = None if fits else Hold(NO_DESTINATION, f"{NO_DESTINATION}: it fits on no node")
+                return Candidate(workload, reason, cures=good.__getitem__, hold=hold)
+        return "its node meets its node affinity"

@@ -1,0 +1,1 @@
+"""What keeps a pod from being evicted, and what replaces it."""

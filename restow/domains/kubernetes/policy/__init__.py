@@ -1,0 +1,1 @@
+"""DeschedulerPolicy, as people keep it, converted to a pipeline."""

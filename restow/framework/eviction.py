@@ -1,0 +1,178 @@
+"""Descheduling: detectors find candidates, and a domain's rules say what may not be touched."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
+
+from pydantic import Field
+
+from restow.framework.arrays import Mask, Rows
+from restow.framework.params import StepParams
+from restow.framework.snapshot import Record, Snapshot, W, Workload
+from restow.framework.steps import C, Step
+
+C_co = TypeVar("C_co", bound=Snapshot[Any], covariant=True)
+
+NO_DESTINATION = "no destination"
+
+
+class Intent(StrEnum):
+    MOVE = "move"  # needs another host, on which it is cured
+    RESTART = "restart"  # needs only somewhere to run
+    REMOVE = "remove"  # needs nothing
+
+
+class Hold(NamedTuple):
+    """Why a workload stays."""
+
+    by: str  # protection, limit, budget, history, scheduler, group, approval or NO_DESTINATION
+    reason: str
+
+
+@dataclass(slots=True)
+class Candidate:
+    workload: Any
+    reason: str
+    intent: Intent = Intent.MOVE
+    # For a move: which of these hosts cure what was detected, without getting it themselves.
+    # Asked while the workload is on no host.
+    cures: Callable[[Rows], Mask] | None = None
+    hold: Hold | None = None  # where the detector itself sees that nothing can be done
+
+
+class Move(NamedTuple):
+    """A workload's last move."""
+
+    source: str
+    at: float  # seconds since the epoch
+
+
+class Budget(NamedTuple):
+    name: str
+    allowed: int  # evictions that it allows now
+
+
+class PlanView(Protocol[C_co, W]):
+    """What a detector sees. `cluster` shows the moves accepted so far."""
+
+    now: datetime
+    scope: Mask  # the hosts to look at
+    checked: bool  # False only where upstream's answer is wanted, for comparison
+
+    @property
+    def cluster(self) -> C_co: ...
+
+    def on(self, row: int, *, finished: bool = False) -> list[W]:
+        """The workloads on a host, with or without those that have finished."""
+
+    def taken(self, workload: W) -> bool:
+        """Whether the plan evicts it."""
+
+    def protected(self, workload: W) -> Hold | None:
+        """The verdict of this detector's protections."""
+
+    def held(self, workload: W) -> Hold | None:
+        """Anything about the workload itself that rules out a move: protections, safeguards, its history."""
+
+    def last_check(self, workload: W) -> Hold | None:
+        """The protections that upstream applies just before an eviction."""
+
+    def stays_with_host(self, workload: W) -> bool:
+        """Whether it exists only because its host does, as a DaemonSet's pod."""
+
+    def unsettled_since(self, moment: datetime) -> Mask:
+        """Hosts that a workload has left or reached since then, so that a measurement of them is outdated."""
+
+
+class Detector(Step[C, W]):
+    """Finds workloads that should go. It never evicts: the planner decides. A new one is made for each plan."""
+
+    deadline_seconds: ClassVar[float] = 600  # checked whenever it yields
+    sees_finished: ClassVar[bool] = False
+
+    @abstractmethod
+    def examine(self, plan: PlanView[C, W], workload: W) -> Candidate | str:
+        """The finding on one workload as things stand, or why there is none."""
+
+    def detect(self, plan: PlanView[C, W]) -> Iterator[Candidate | Sequence[Candidate]]:
+        """Candidates, lazily. Those yielded together go all or not at all."""
+        for row in plan.scope.nonzero()[0].tolist():
+            yield from self.findings(plan, plan.on(row, finished=self.sees_finished))
+
+    def findings(self, plan: PlanView[C, W], workloads: Iterable[W]) -> Iterator[Candidate]:
+        for workload in workloads:
+            if isinstance(finding := self.examine(plan, workload), Candidate):
+                yield finding
+
+
+class Protections(StepParams):
+    """What every domain's protections have."""
+
+    cooldown_seconds: int = Field(
+        default=3600, ge=0, description="How long a moved workload is not moved again."
+    )
+    no_return_seconds: int = Field(
+        default=86_400, ge=0, description="How long it is not moved back to where it came from."
+    )
+
+    def warnings(self) -> list[str]:
+        return []
+
+
+class EvictionRules(ABC, Generic[C, W]):
+    """A domain's part in one plan."""
+
+    Protections: ClassVar[type[Protections]] = Protections
+
+    def __init__(self, cluster: C, now: datetime, checked: bool) -> None:
+        self.cluster, self.now, self.checked = cluster, now, checked
+
+    @abstractmethod
+    def replacement(self, workload: W, host: str | None, last_move: Move | None = None) -> Record:
+        """What takes the workload's place, under the same name."""
+
+    @abstractmethod
+    def last_move(self, workload: W) -> Move | None: ...
+
+    def terminating(self, workload: W) -> W:
+        """The workload as it holds on to its host while it shuts down."""
+        return workload
+
+    def identity(self, workload: W) -> str:
+        """Differs between a workload and a later one of the same name."""
+        return ""
+
+    def scope(self, selector: str) -> Mask:
+        """The hosts that are healthy and match a pipeline's `hostSelector`."""
+        return self.cluster.all_rows >= 0
+
+    def finished(self) -> Iterable[W]:
+        """Workloads that have ended but are still on record."""
+        return ()
+
+    def check_protections(self, protections: Any) -> None:
+        """Raise NotReadyError if the cluster lacks something that they name."""
+
+    def protected(self, workload: W, protections: Any) -> str | None:
+        return None
+
+    def last_check(self, workload: W, protections: Any) -> Hold | None:
+        return None
+
+    def safeguard(self, workload: W, protections: Any) -> str | None:
+        """What holds in every checked plan, whatever the protections: above all, that nothing would recreate it."""
+        return None
+
+    def stays_with_host(self, workload: W) -> bool:
+        return False
+
+    def budgets(self, workload: W) -> Sequence[Budget]:
+        """Those that evicting it would draw on."""
+        return ()
+
+    def placed_by_restow(self, workload: Workload) -> bool:
+        """If not, its destination is a prediction of another scheduler's choice."""
+        return True

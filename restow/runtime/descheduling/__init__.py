@@ -1,0 +1,1 @@
+"""One planner for previews, simulations and execution."""

@@ -1,0 +1,56 @@
+"""The destination check: where would the replacement land, and would that help?"""
+
+from collections.abc import Sequence
+
+from restow.framework import NO_DESTINATION, Candidate, Hold, Intent, Workload
+from restow.runtime.decision import Decision
+from restow.runtime.descheduling.plan import Plan, View
+from restow.runtime.placement import Placer
+
+
+def find_destination(
+    placer: Placer, plan: Plan, view: View, candidate: Candidate, leaving_too: Sequence[Workload]
+) -> str | Hold:
+    """`leaving_too` are evicted together with the candidate, and may shut down as slowly."""
+    cluster, rules, old = plan.cluster, plan.rules, candidate.workload
+    if not (pipeline := placer.pipeline_for(old)):
+        return Hold("scheduler", f"no pipeline stands for its scheduler, {old.scheduler}")
+    if unmodelled := cluster.unmodelled(old):
+        return _none(f"Restow cannot check its {unmodelled[0]}")
+    if not (new := cluster.workload_of(rules.replacement(old, None))):
+        return _none("nothing would replace it")
+    with cluster.supposing(gone=[old]):
+        decision = pipeline.decide(new)
+        if not decision.host:
+            return _none(str(decision.message))
+        if candidate.intent is Intent.RESTART:
+            return decision.host
+        if hold := _fault(decision, plan, view, candidate):
+            return hold
+        # A replacement is usually scheduled before the old workload has let go of its host.
+        with cluster.supposing(present=map(rules.terminating, (*leaving_too, old))):
+            early = pipeline.decide(new)
+        if hold := _fault(early, plan, view, candidate):
+            return hold._replace(reason=f"{hold.reason} (while the old one is still terminating)")
+    return decision.host
+
+
+def _fault(decision: Decision, plan: Plan, view: View, candidate: Candidate) -> Hold | None:
+    """A real scheduler draws lots among equals, so every host that is tied for best must do."""
+    if not decision.host:
+        return _none(str(decision.message))
+    cluster, best, source = plan.cluster, decision.tied_for_best(), candidate.workload.host
+    if cluster.row_of[source] in best:
+        return _none(f"its replacement {'could' if len(best) > 1 else 'would'} come back to {source}")
+    if len(sick := best[~plan.healthy[best]]):
+        return _none(f"its replacement may land on {cluster.names[sick[0]]}, which is not ready")
+    if candidate.cures and len(useless := best[~candidate.cures(best)]):
+        return _none(f"its replacement may land on {cluster.names[useless[0]]}, which would not cure this")
+    earlier = view.recent_move(candidate.workload, view.protections.no_return_seconds)
+    if earlier and cluster.row_of.get(earlier.source, -1) in best:
+        return Hold("history", f"it would return to {earlier.source}, where it came from")
+    return None
+
+
+def _none(cause: str) -> Hold:
+    return Hold(NO_DESTINATION, f"{NO_DESTINATION}: {cause}")

@@ -1,0 +1,162 @@
+"""The descheduling pipeline. Detectors propose; protections, limits, budgets and destinations dispose."""
+
+import time
+from collections.abc import Callable, Collection, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from restow.framework import (
+    Candidate,
+    Context,
+    Detector,
+    DetectorSpec,
+    Hold,
+    Intent,
+    Knowledge,
+    PipelineSpec,
+    RestowError,
+    Snapshot,
+    Workload,
+    validate,
+)
+from restow.runtime.clusters import require_hosts
+from restow.runtime.descheduling.destination import find_destination
+from restow.runtime.descheduling.plan import Finding, Plan, View
+from restow.runtime.placement import Placer
+from restow.runtime.readiness import Readiness, describe_failure
+from restow.runtime.registry import find_domain
+from restow.runtime.specs import require_purpose
+
+
+class Watcher(NamedTuple):
+    """A detector, initialised for one plan."""
+
+    label: str
+    detector: Detector[Any, Any]
+    view: View
+
+    def examine(self, workload: Workload) -> Candidate | str:
+        if workload.name not in self.view.cluster.workloads and not self.detector.sees_finished:
+            return "it has finished"
+        try:
+            return self.detector.examine(self.view, workload)
+        except Exception as error:  # a plugin may raise anything
+            return f"failed: {describe_failure(error)}"
+
+
+class DetectorPipeline:
+    """With no `placer` it gives upstream's answer: no destination check, no safeguards, no replacements."""
+
+    def __init__(
+        self,
+        spec: PipelineSpec,
+        cluster: Snapshot[Any],
+        placer: Placer | None,
+        find_knowledge: Callable[[str], Knowledge | None],
+        now: datetime,
+        cluster_name: str | None = None,
+    ) -> None:
+        require_purpose([spec], "descheduling")
+        require_hosts(cluster)
+        self.spec, self.cluster, self._placer = spec, cluster, placer
+        self._context = Context(cluster, cluster_name, find_knowledge, now)
+
+    def begin(self, only: Collection[str] | None = None, **options: Any) -> tuple[Plan, list[Watcher]]:
+        """An empty plan, and the detectors that are ready; of those, `only` the ones with these labels."""
+        rules_type = find_domain(self.spec.domain).eviction_rules
+        rules = rules_type(self.cluster, self._context.now, checked=self._placer is not None)
+        plan, watchers = Plan(self.spec, rules, **options), []
+        for state in Readiness(self.spec, self._context).steps:
+            label = state.spec.label
+            if only is not None and label not in only:
+                continue
+            if not (isinstance(state.step, Detector) and isinstance(state.spec, DetectorSpec)):
+                plan.left_out[label] = state.message
+                continue
+            stated = self.spec.protections if state.spec.protections is None else state.spec.protections
+            try:
+                watchers.append(Watcher(label, state.step, View(plan, validate(rules.Protections, stated))))
+            except RestowError as error:
+                plan.left_out[label] = str(error)
+        return plan, watchers
+
+    def plan(self, only: Collection[str] | None = None, **options: Any) -> Plan:
+        """Leaves the cluster as the plan would; `Plan.undo` takes that back. `options` are Plan's."""
+        plan, watchers = self.begin(only, **options)
+        if not self._placer and plan.scope.sum() < 2:
+            return plan
+        for watcher in watchers:
+            before, spared = len(plan.evictions), dict(plan.spared)
+            try:
+                self._run(plan, watcher, watchers)
+            except Exception as error:  # a plugin may raise anything, and then nothing that it said counts
+                plan.undo(before)
+                plan.spared, plan.left_out[watcher.label] = spared, describe_failure(error)
+        return plan
+
+    def _run(self, plan: Plan, watcher: Watcher, watchers: Sequence[Watcher]) -> None:
+        allowed, asked_at = watcher.detector.deadline_seconds, time.monotonic()
+        for found in watcher.detector.detect(watcher.view):
+            if (allowed := allowed - (time.monotonic() - asked_at)) < 0:
+                raise RestowError(f"overran its deadline of {watcher.detector.deadline_seconds:g} s")
+            if isinstance(found, Candidate):
+                self._consider(plan, watcher, [found], watchers, None)
+            else:
+                self._consider(plan, watcher, found, watchers, len(plan.evictions))
+            asked_at = time.monotonic()
+
+    def _consider(
+        self,
+        plan: Plan,
+        watcher: Watcher,
+        group: Sequence[Candidate],
+        watchers: Sequence[Watcher],
+        number: int | None,
+    ) -> None:
+        if len(group) == 1 and group[0].workload.name in plan.evictions:
+            return
+        before, accepted = len(plan.evictions), list[Workload]()
+        for candidate in group:
+            outcome = self._judge(plan, watcher.view, candidate, accepted)
+            if isinstance(outcome, Hold):
+                plan.undo(before)
+                by_group = Hold(
+                    "group", f"it goes only if {candidate.workload.name} does, but: {outcome.reason}"
+                )
+                for member in group:
+                    _spare(plan, watcher.label, member, outcome if member is candidate else by_group)
+                return
+            workload, reasons = candidate.workload, {watcher.label: candidate.reason}
+            for other in watchers:
+                if other is not watcher and isinstance(also := other.examine(workload), Candidate):
+                    reasons[other.label] = also.reason
+            plan.evict(
+                Finding(workload, workload.host, candidate.intent, reasons, destination=outcome, group=number)
+            )
+            accepted.append(workload)
+        for workload in accepted:
+            if earlier := plan.spared.pop(workload.name, None):
+                reasons = plan.evictions[workload.name].reasons
+                reasons.update(earlier.reasons | reasons)
+
+    def _judge(
+        self, plan: Plan, view: View, candidate: Candidate, leaving_too: Sequence[Workload]
+    ) -> str | Hold | None:
+        """The destination, None where there need be none, or what holds the workload."""
+        workload = candidate.workload
+        running = workload.name in self.cluster.workloads
+        hold = view.held(workload, candidate.intent) or candidate.hold
+        if hold := hold or plan.exhausted(workload) or view.last_check(workload):
+            return hold
+        if not (self._placer and running) or candidate.intent is Intent.REMOVE:
+            return None
+        return find_destination(self._placer, plan, view, candidate, leaving_too)
+
+
+def _spare(plan: Plan, label: str, candidate: Candidate, hold: Hold) -> None:
+    workload = candidate.workload
+    if workload.name not in plan.evictions:
+        finding = plan.spared.setdefault(
+            workload.name, Finding(workload, workload.host, candidate.intent, {}, hold)
+        )
+        finding.reasons[label] = candidate.reason

@@ -1,0 +1,176 @@
+"""A plan while it grows: what it evicts, what that uses up, and what a detector sees of it."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from restow.framework import (
+    Change,
+    EvictionRules,
+    Hold,
+    Intent,
+    Mask,
+    Move,
+    PipelineSpec,
+    Protections,
+    Record,
+    Workload,
+)
+from restow.framework.spec import Limits
+
+
+@dataclass(slots=True)
+class Finding:
+    """All that the detectors say of one workload, and what became of it."""
+
+    workload: Workload
+    host: str
+    intent: Intent
+    reasons: dict[str, str]  # by detector, the deciding one first
+    hold: Hold | None = None
+    destination: str | None = None
+    replacement: Record | None = None
+    group: int | None = None  # findings of one group go all or not at all
+
+
+@dataclass
+class Plan:
+    """Its evictions are carried out on `rules.cluster`, and can be undone."""
+
+    spec: PipelineSpec
+    rules: EvictionRules[Any, Any]
+    approved: frozenset[str] | None = None  # if given, no other workload is evicted
+    remembers: bool = True  # whether earlier moves hold workloads back
+    evictions: dict[str, Finding] = field(default_factory=dict)
+    spared: dict[str, Finding] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.cluster = self.rules.cluster
+        self.scope, self.healthy = self.rules.scope(self.spec.host_selector), self.rules.scope("")
+        self._used: Counter[tuple[str, str]] = Counter()
+        self._undo: list[tuple[Finding, Record | None]] = []
+        self.residents: defaultdict[str | None, dict[str, Workload]] = defaultdict(dict)
+        self.finished: defaultdict[str | None, dict[str, Workload]] = defaultdict(dict)
+        for _, workload in sorted(self.cluster.workloads.items()):  # the same plan, however they were listed
+            self.residents[workload.host][workload.name] = workload
+        for workload in sorted(self.rules.finished(), key=lambda workload: workload.name):
+            self.finished[workload.host][workload.name] = workload
+
+    def exhausted(self, workload: Workload) -> Hold | None:
+        """The limit or budget that has no room for this eviction."""
+        for key, allowed in self._allowances(workload).items():
+            if self._used[key] >= allowed:
+                kind, name = key
+                if kind == "budget":
+                    return Hold(kind, f"the disruption budget {name} allows {allowed} now, and no more")
+                return Hold("limit", f"the limit {kind} of {allowed} is reached" + (name and f" for {name}"))
+        return None
+
+    def evict(self, finding: Finding) -> None:
+        workload, cluster = finding.workload, self.cluster
+        self._used.update(self._allowances(workload).keys())
+        self._undo.append((finding, cluster.records.get((cluster.workload_kind, workload.name))))
+        self.evictions[workload.name] = finding
+        if finding.destination:
+            moved = Move(finding.host, self.rules.now.timestamp()) if finding.intent is Intent.MOVE else None
+            last_move = moved or self.rules.last_move(workload)
+            finding.replacement = self.rules.replacement(workload, finding.destination, last_move)
+        self._swap(workload.name, finding.host, finding.replacement)
+
+    def undo(self, keep: int = 0) -> None:
+        """Take back all but the first `keep` evictions."""
+        while len(self._undo) > keep:
+            finding, record = self._undo.pop()
+            name = finding.workload.name
+            del self.evictions[name]
+            self._swap(name, finding.destination, record)
+            if name not in self.cluster.workloads:
+                self.finished[finding.host][name] = finding.workload
+            self._used.subtract(self._allowances(finding.workload).keys())
+
+    def change(self) -> Change[Any]:
+        """What the plan does to the cluster."""
+        gone = [name for name, finding in self.evictions.items() if not finding.replacement]
+        put = [finding.replacement for finding in self.evictions.values() if finding.replacement]
+        return Change([(self.cluster.workload_kind, name) for name in gone], put)
+
+    def _swap(self, name: str, host: str | None, record: Record | None) -> None:
+        self.residents[host].pop(name, None)
+        self.finished[host].pop(name, None)
+        if record is None:
+            self.cluster.discard(name)
+            return
+        self.cluster.put(record)
+        if workload := self.cluster.workloads.get(name):
+            self.residents[workload.host][name] = workload
+
+    def _allowances(self, workload: Workload) -> dict[tuple[str, str], int]:
+        limits = self.spec.limits or Limits.model_construct()
+        allowances = {
+            ("total", ""): limits.total,
+            ("perHost", workload.host or ""): limits.per_host,
+            ("perNamespace", workload.namespace): limits.per_namespace,
+        }
+        if self.rules.checked:
+            allowances |= {("budget", budget.name): budget.allowed for budget in self.rules.budgets(workload)}
+        return {key: allowed for key, allowed in allowances.items() if allowed is not None}
+
+
+class View:
+    """A plan as one detector, with its own protections, sees it. This is the framework's `PlanView`."""
+
+    def __init__(self, plan: Plan, protections: Protections) -> None:
+        self._plan, self._rules, self.protections = plan, plan.rules, protections
+        self.cluster, self.scope = plan.cluster, plan.scope
+        self.now, self.checked = plan.rules.now, plan.rules.checked
+        plan.rules.check_protections(protections)
+
+    def on(self, row: int, *, finished: bool = False) -> list[Any]:
+        host = self.cluster.names[row]
+        return [
+            *self._plan.residents[host].values(),
+            *(self._plan.finished[host].values() if finished else ()),
+        ]
+
+    def taken(self, workload: Workload) -> bool:
+        return workload.name in self._plan.evictions
+
+    def protected(self, workload: Workload) -> Hold | None:
+        reason = self._rules.protected(workload, self.protections)
+        return Hold("protection", reason) if reason else None
+
+    def last_check(self, workload: Workload) -> Hold | None:
+        return self._rules.last_check(workload, self.protections)
+
+    def stays_with_host(self, workload: Workload) -> bool:
+        return self._rules.stays_with_host(workload)
+
+    def held(self, workload: Workload, intent: Intent = Intent.MOVE) -> Hold | None:
+        if hold := self.protected(workload):
+            return hold
+        if not self.checked:
+            return None
+        if reason := self._rules.safeguard(workload, self.protections):
+            return Hold("protection", reason)
+        if self.taken(workload):
+            return Hold("history", "this plan has already evicted it")
+        if intent is Intent.MOVE and (move := self.recent_move(workload, self.protections.cooldown_seconds)):
+            minutes = (self.now.timestamp() - move.at) // 60
+            return Hold("history", f"it moved from {move.source} only {minutes:.0f} minutes ago")
+        if self._plan.approved is not None and workload.name not in self._plan.approved:
+            return Hold("approval", "its eviction was not approved")
+        return None
+
+    def recent_move(self, workload: Workload, seconds: float) -> Move | None:
+        move = self._rules.last_move(workload) if self._plan.remembers else None
+        return move if move and seconds and self.now.timestamp() - move.at < seconds else None
+
+    def unsettled_since(self, moment: datetime) -> Mask:
+        cluster, unsettled = self.cluster, self.cluster.all_rows < 0
+        for workload in cluster.workloads.values():
+            if (move := self._rules.last_move(workload)) and move.at >= moment.timestamp():
+                hosts = (move.source, workload.host)
+                unsettled[[cluster.row_of[host] for host in hosts if host in cluster.row_of]] = True
+        return unsettled  # type: ignore[no-any-return]

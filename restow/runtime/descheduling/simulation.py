@@ -1,0 +1,55 @@
+"""How a pipeline's detectors bear on each other, and whether repeated cycles come to rest."""
+
+from collections.abc import Callable, Collection
+
+from restow.runtime.descheduling.pipeline import DetectorPipeline
+from restow.runtime.descheduling.plan import Plan
+from restow.runtime.placement import Report
+
+MAX_CYCLES = 5
+
+
+def simulate(
+    pipeline: DetectorPipeline, progress: Callable[[int, int], None] = lambda done, total: None
+) -> Report:
+    """Leaves the cluster as it was."""
+    labels = [step.label for step in pipeline.spec.detectors]
+    picks: dict[frozenset[str], set[str]] = {}
+
+    def picked(only: Collection[str]) -> set[str]:
+        if (key := frozenset(only)) not in picks:
+            progress(len(picks), 2 * len(labels) + 2)
+            plan = pipeline.plan(key)
+            picks[key] = set(plan.evictions)
+            plan.undo()
+        return picks[key]
+
+    together, alone = picked(labels), {label: picked([label]) for label in labels}
+    without = {label: picked(set(labels) - {label}) for label in labels}
+    cycles = _cycles(pipeline)
+    return {
+        "detectors": [
+            {
+                "name": label,
+                "alone": len(alone[label]),
+                "without": len(without[label]),
+                "adds": len(together - without[label]),  # evicted only because it is there
+                "displaces": len(without[label] - together),  # evicted only if it is not
+            }
+            for label in labels
+        ],
+        "overlap": [[len(alone[one] & alone[other]) for other in labels] for one in labels],
+        "cycles": cycles,
+        "settles": cycles[-1] == 0,
+    }
+
+
+def _cycles(pipeline: DetectorPipeline) -> list[int]:
+    """Evictions in each cycle. No cool-down applies, since that would only slow a loop down."""
+    plans: list[Plan] = []
+    while len(plans) < MAX_CYCLES and (not plans or plans[-1].evictions):
+        plans.append(pipeline.plan(remembers=False))
+    counts = [len(plan.evictions) for plan in plans]
+    for plan in reversed(plans):
+        plan.undo()
+    return counts
