@@ -1,16 +1,36 @@
 // Draws every <div data-chart="ID">, whose figure is in the JSON script of that id.
 (() => {
-  // Told apart also by people with a colour vision deficiency.
-  const COLOURS = ["#4477aa", "#ee7733", "#009988", "#cc3311", "#66ccee", "#aa3377", "#ccbb44", "#999999"];
+  // Sums counts by the reader's own hours or days. Plotly knows no zones, so it is given local clock times.
+  function binned(trace, bin) {
+    const sums = new Map();
+    trace.x.forEach((moment, index) => {
+      const local = new Date(moment - new Date(moment).getTimezoneOffset() * 60000).toISOString();
+      const start = bin === "day" ? local.slice(0, 10) : `${local.slice(0, 13)}:00`;
+      sums.set(start, (sums.get(start) ?? 0) + trace.y[index]);
+    });
+    return { ...trace, x: [...sums.keys()], y: [...sums.values()], width: (bin === "day" ? 24 : 1) * 3600000 * 0.8 };
+  }
+
+  // At least a day of hours, or a week of days, so that one bar never fills the chart.
+  function timeRange(data, bin) {
+    const times = data.flatMap((trace) => trace.x.map((x) => Date.parse(bin === "day" ? x : `${x}Z`)));
+    const step = (bin === "day" ? 24 : 1) * 3600000;
+    const end = Math.max(...times) + step / 2;
+    const start = Math.min(Math.min(...times) - step / 2, end - step * (bin === "day" ? 7 : 24));
+    return [start, end].map((time) => new Date(time).toISOString().slice(0, 16));
+  }
 
   function draw(element) {
-    const { data, layout } = JSON.parse(document.getElementById(element.dataset.chart).textContent);
+    let { data, layout } = JSON.parse(document.getElementById(element.dataset.chart).textContent);
+    if (layout.meta?.bin) {
+      data = data.map((trace) => binned(trace, layout.meta.bin));
+      layout.xaxis.range = timeRange(data, layout.meta.bin);
+    }
     const style = getComputedStyle(document.body);
     const line = style.getPropertyValue("--chart-line");
     const axis = { gridcolor: line, zerolinecolor: line, automargin: true, fixedrange: true };
     const template = {
       layout: {
-        colorway: COLOURS,
         font: { color: style.color, family: style.fontFamily },
         paper_bgcolor: "transparent",
         plot_bgcolor: "transparent",

@@ -1,6 +1,7 @@
 """Stored knowledge tables."""
 
 import json
+from collections.abc import Mapping
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
@@ -48,13 +49,42 @@ def delete_table(name: str) -> None:
     _retire(by_name(current_tables(), name).name)
 
 
-def find_table(name: str) -> Knowledge | None:
-    stored = current_tables().filter(name=name).first()
-    return load_table(stored) if stored else None
-
-
 def load_table(stored: KnowledgeTable) -> Knowledge | None:
     return _load(stored.pk, stored.measured_at)
+
+
+class Tables:
+    """Finds tables for steps, and remembers which versions they got. `versions` are those of an earlier time."""
+
+    def __init__(self, versions: Mapping[str, int] | None = None) -> None:
+        self._stored = (
+            current_tables() if versions is None else KnowledgeTable.objects.filter(pk__in=versions.values())
+        )
+        self._asked: dict[str, KnowledgeTable | None] = {}
+        self._seen: set[tuple[int, bool]] = set()
+
+    def find(self, name: str) -> Knowledge | None:
+        if name not in self._asked:
+            table = self._asked[name] = (
+                self._stored.defer("rows").filter(name=name).first() if name.isprintable() else None
+            )
+            self._seen |= {(table.pk, table.expired)} if table else set()
+        return load_table(table) if (table := self._asked[name]) else None
+
+    def cite(self) -> dict[str, int]:
+        """The versions found so far, which from now on are kept for replays."""
+        if versions := {name: table.pk for name, table in self._asked.items() if table}:
+            KnowledgeTable.objects.filter(pk__in=versions.values()).update(cited=True)
+        return versions
+
+    def are_current(self) -> bool:
+        """Whether each table asked for is still the same, and as fresh or as expired."""
+        names = [name for name in self._asked if name.isprintable()]
+        return (
+            self._seen == {(table.pk, table.expired) for table in current_tables().filter(name__in=names)}
+            if names
+            else True
+        )
 
 
 def prune_tables() -> None:

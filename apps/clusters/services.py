@@ -36,7 +36,7 @@ def create_cluster(name: str, domain: str, schedulers: Mapping[str, str] | None 
 
 def map_schedulers(cluster: Cluster, schedulers: Mapping[str, str]) -> None:
     for scheduler, pipeline in schedulers.items():
-        pipelines.for_domain(pipeline, cluster.domain, f"schedulers.{scheduler}")
+        pipelines.usable(pipeline, cluster.domain, "placement", f"schedulers.{scheduler}")
     cluster.schedulers = dict(schedulers)
     cluster.save(update_fields=["schedulers"])
 

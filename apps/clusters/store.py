@@ -17,7 +17,7 @@ from django.utils import timezone
 from apps.clusters.models import Checkpoint, Cluster, LogEntry
 from apps.site.blobs import pack, unpack
 from apps.site.sql import execute
-from restow.framework import Change, Snapshot
+from restow.framework import Change, Scores, Snapshot
 from restow.runtime.clusters import apply, rebuilt
 
 MAX_CACHED = 8  # clusters in each process
@@ -124,6 +124,26 @@ def writing(cluster: Cluster) -> Iterator[State]:
             if before != (state.version, state.snapshot, state.snapshot.edits):
                 slot.state = None  # it shows what was rolled back
             raise
+
+
+@contextmanager
+def as_of(cluster: Cluster, version: int) -> Iterator[Snapshot[Any]]:
+    """The cluster as it was. The caller must leave it so."""
+    if version == cluster.version:
+        with reading(cluster) as state:
+            if state.version == version:
+                yield state.snapshot
+                return
+    yield State(cluster, version).snapshot
+
+
+def use_by_host(snapshot: Snapshot[Any]) -> dict[str, Scores]:
+    """Percent requested, of each resource that some host has."""
+    return {
+        resource: 100.0 * snapshot.requested[resource] / column.clip(min=1) * (column > 0)
+        for resource, column in snapshot.allocatable.items()
+        if column.any()
+    }
 
 
 def write_checkpoint(cluster: Cluster) -> None:

@@ -1,3 +1,5 @@
+from collections import defaultdict
+
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -23,8 +25,11 @@ def cluster_list(request: HttpRequest) -> HttpResponse:
 
 def cluster_detail(request: HttpRequest, name: str) -> HttpResponse:
     cluster = find_cluster(name)
-    pipelines = [revision.name for revision in all_current() if revision.spec.domain == cluster.domain]
-    context = {"cluster": cluster, "pipelines": pipelines, "runs": cluster.runs.all()[:10]}
+    pipelines = defaultdict(list)
+    for revision in all_current():
+        if revision.spec.domain == cluster.domain:
+            pipelines[revision.spec.purpose].append(revision.name)
+    context = {"cluster": cluster, "pipelines": dict(pipelines), "runs": cluster.runs.all()[:10]}
     return render(request, "clusters/detail.html", context)
 
 

@@ -1,21 +1,20 @@
 import json
 from collections.abc import Callable, Sequence
-from functools import cache
 
 from django.db import IntegrityError, transaction
 from django.db.models import Max, QuerySet
 from django.utils import timezone
 
-from apps.clusters.knowledge import find_table
+from apps.clusters.knowledge import Tables
 from apps.clusters.models import Cluster
 from apps.pipelines.models import Pipeline, Revision
 from apps.site.errors import ConflictError, StaleError
 from apps.site.queries import by_name
 from apps.site.sql import one
-from restow.framework import Context, Document, InputError, Knowledge, PipelineSpec, Problem
+from restow.framework import Context, Document, InputError, PipelineSpec, Problem
 from restow.runtime.readiness import Readiness
 from restow.runtime.registry import find_domain
-from restow.runtime.specs import parse_pipeline, read_pipelines
+from restow.runtime.specs import parse_pipeline, read_pipelines, require_purpose
 
 RESERVED_NAMES = ("import", "new")  # they are routes
 
@@ -29,8 +28,9 @@ def current(name: str, field: str | None = None) -> Revision:
     return found or by_name(all_current(), name, field)
 
 
-def for_domain(name: str, domain: str, field: str) -> Revision:
+def usable(name: str, domain: str, purpose: str, field: str) -> Revision:
     revision = current(name, field)
+    require_purpose([revision.spec], purpose, field)
     if revision.spec.domain != domain:
         raise InputError([Problem(field, f"{name} serves the {revision.spec.domain} domain, not {domain}")])
     return revision
@@ -95,8 +95,8 @@ def ensure_default(domain: str) -> str:
 
 def readiness_checker() -> Callable[[PipelineSpec], Readiness]:
     """Initialises pipelines against the knowledge of this moment, reading each table once."""
-    tables: Callable[[str], Knowledge | None] = cache(find_table)
-    return lambda spec: Readiness(spec, Context(None, None, tables, timezone.now()))
+    context = Context(None, None, Tables().find, timezone.now())
+    return lambda spec: Readiness(spec, context)
 
 
 def _check_base(spec: PipelineSpec, stored: Revision | None, based_on: int | None) -> None:
@@ -106,5 +106,8 @@ def _check_base(spec: PipelineSpec, stored: Revision | None, based_on: int | Non
         raise StaleError(f"{spec.name} has been deleted.")
     if based_on and stored and stored.number != based_on:
         raise StaleError(f"{stored.author} has saved revision {stored.number} of {spec.name} meanwhile.")
-    if stored and stored.spec.domain != spec.domain:
-        raise InputError([Problem("domain", f"cannot change from {stored.spec.domain}; use another name")])
+    if stored and (stored.spec.domain, stored.spec.purpose) != (spec.domain, spec.purpose):
+        kind = f"{stored.spec.domain} {stored.spec.purpose}"
+        raise InputError(
+            [Problem("name", f"{spec.name} is a pipeline for {kind}, which cannot change; use another name")]
+        )

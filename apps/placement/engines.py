@@ -3,14 +3,14 @@
 from collections.abc import Hashable, Mapping
 from typing import Any
 
-from apps.clusters.knowledge import current_tables, load_table
-from apps.clusters.models import Cluster, KnowledgeTable
+from apps.clusters.knowledge import Tables
+from apps.clusters.models import Cluster
 from apps.clusters.store import State
 from apps.pipelines import services as pipelines
 from apps.pipelines.models import Revision
 from apps.placement.models import Decision
 from apps.placement.records import TOP_HOSTS, as_row, roster_of
-from restow.framework import InputError, Knowledge, Problem, Workload
+from restow.framework import InputError, Problem, Workload
 from restow.runtime.pipeline import FilterWeigherPipeline
 from restow.runtime.placement import ANY_SCHEDULER, Placer
 
@@ -21,24 +21,24 @@ def choose_revisions(cluster: Cluster, pipeline: str | None, field: str = "pipel
     """By scheduler name: the one pipeline that was asked for, or else the cluster's own."""
     if not (names := {ANY_SCHEDULER: pipeline} if pipeline else cluster.schedulers):
         raise InputError([Problem(field, "must be given, since the cluster maps no scheduler")])
-    return {scheduler: pipelines.for_domain(name, cluster.domain, field) for scheduler, name in names.items()}
+    return {
+        scheduler: pipelines.usable(name, cluster.domain, "placement", field)
+        for scheduler, name in names.items()
+    }
 
 
 class Engine:
     def __init__(self, state: State, revisions: Mapping[str, Revision]) -> None:
         self._state, self._revisions = state, revisions
-        self._asked: dict[str, KnowledgeTable | None] = {}
+        self._tables = Tables()
         self.pipelines = {
             scheduler: FilterWeigherPipeline(
-                revision.spec, state.snapshot, self._find, cluster_name=state.cluster.name
+                revision.spec, state.snapshot, self._tables.find, cluster_name=state.cluster.name
             )
             for scheduler, revision in revisions.items()
         }
-        self._seen = _condition_of([table for table in self._asked.values() if table])
-        self.knowledge = {name: table.pk for name, table in self._asked.items() if table}
         self.placer = Placer(self.pipelines)
-        if self.knowledge:
-            KnowledgeTable.objects.filter(pk__in=self.knowledge.values()).update(cited=True)
+        self.knowledge = self._tables.cite()
 
     @classmethod
     def of(cls, state: State, revisions: Mapping[str, Revision]) -> "Engine":
@@ -61,20 +61,7 @@ class Engine:
             decision, report, cluster_id=cluster_id, roster_id=roster_id, revision=revision, **fields
         )
 
-    def _find(self, name: str) -> Knowledge | None:
-        if name not in self._asked:
-            self._asked[name] = current_tables().filter(name=name).first()
-        return load_table(table) if (table := self._asked[name]) else None
-
     def _is_current(self) -> bool:
         # A step that failed for another cause than knowledge gets another try as well.
         unready = (state for pipeline in self.pipelines.values() for state in pipeline.readiness.unready)
-        if not all(state.knowledge for state in unready):
-            return False
-        return not self._asked or self._seen == _condition_of(
-            list(current_tables().filter(name__in=self._asked))
-        )
-
-
-def _condition_of(tables: list[KnowledgeTable]) -> set[tuple[int, bool]]:
-    return {(table.pk, table.expired) for table in tables}
+        return all(state.knowledge for state in unready) and self._tables.are_current()

@@ -6,9 +6,10 @@ from rest_framework.response import Response
 from rest_framework.viewsets import ReadOnlyModelViewSet
 
 from apps.clusters.services import find_cluster
+from apps.descheduling.planning import start_descheduling
 from apps.placement.services import start_placement
 from apps.runs import services
-from apps.runs.models import Run
+from apps.runs.models import Kind, Run
 from apps.runs.serializers import RunRequest, RunSerializer
 
 
@@ -32,7 +33,15 @@ class RunViewSet(ReadOnlyModelViewSet[Run]):
         body.is_valid(raise_exception=True)
         asked = body.validated_data
         cluster = find_cluster(asked["cluster"], "cluster")
-        return accepted(start_placement(cluster, asked["pipeline"], asked["dry_run"], str(request.user)))
+        pipeline, dry_run, author = asked["pipeline"], asked["dry_run"], str(request.user)
+        if asked["kind"] == Kind.PLACEMENT:
+            return accepted(start_placement(cluster, pipeline, bool(dry_run), author))
+        options = {
+            "placement": asked["placement"],
+            "simulation": asked["simulate"],
+            "dry_run": dry_run is not False,
+        }
+        return accepted(start_descheduling(cluster, pipeline, author, **options))
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])

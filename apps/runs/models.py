@@ -7,6 +7,8 @@ from apps.clusters.models import Cluster
 class Kind(models.TextChoices):
     IMPORT = "import"
     PLACEMENT = "placement"
+    DESCHEDULING = "descheduling"
+    EVICTION = "eviction"
 
 
 class RunState(models.TextChoices):

@@ -1,3 +1,5 @@
+from typing import Any
+
 from rest_framework import serializers
 
 from apps.runs.models import Kind, Run
@@ -22,12 +24,27 @@ class RunSerializer(serializers.ModelSerializer[Run]):
 
 
 class RunRequest(StrictKeys):
-    kind = serializers.RegexField(f"^({Kind.PLACEMENT})$", error_messages={"invalid": "must be placement"})
+    kind = serializers.ChoiceField([Kind.PLACEMENT.value, Kind.DESCHEDULING.value])
     cluster = serializers.CharField()
     pipeline = serializers.CharField(
-        default="",
-        allow_blank=True,
+        default=None,
         allow_null=True,
-        help_text="By default the cluster's `schedulers` choose.",
+        help_text="For placement, by default the cluster's `schedulers` choose.",
     )
-    dry_run = serializers.BooleanField(default=False, help_text="Store the decisions, but change nothing.")
+    dry_run = serializers.BooleanField(
+        default=None,
+        allow_null=True,
+        help_text="Change nothing. By default true for descheduling, false for placement.",
+    )
+    placement = serializers.CharField(
+        default=None, allow_null=True, help_text="The pipeline that checks destinations."
+    )
+    simulate = serializers.BooleanField(
+        default=False, help_text="Also compare the detectors, and repeat the cycle."
+    )
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        for key in ("placement", "simulate"):
+            if attrs[key] and attrs["kind"] != Kind.DESCHEDULING:
+                raise serializers.ValidationError({key: "is only for descheduling"})
+        return attrs

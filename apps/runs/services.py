@@ -22,6 +22,8 @@ MAX_ATTEMPTS = 5
 _HANDLERS = {
     Kind.IMPORT: "apps.clusters.services.run_import",
     Kind.PLACEMENT: "apps.placement.services.run_placement",
+    Kind.DESCHEDULING: "apps.descheduling.execution.run_descheduling",
+    Kind.EVICTION: "apps.descheduling.execution.run_evictions",
 }
 
 log = logging.getLogger(__name__)

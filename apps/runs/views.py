@@ -1,11 +1,13 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRedirect
 
 from apps.accounts.models import Role
 from apps.accounts.roles import needs
 from apps.runs import services
-from apps.runs.models import Run
+from apps.runs.models import Kind, Run, RunState
 from apps.site.paging import older_page
 
 SHOWN_DECISIONS = 50
@@ -19,6 +21,9 @@ def run_list(request: HttpRequest) -> HttpResponse:
 
 def run_detail(request: HttpRequest, pk: int) -> HttpResponse:
     run = get_object_or_404(Run.objects.select_related("cluster"), pk=pk)
+    if run.kind == Kind.DESCHEDULING and run.state == RunState.SUCCEEDED:
+        plan = reverse("plan", args=[pk])
+        return HttpResponseClientRedirect(plan) if request.headers.get("HX-Request") else redirect(plan)
     decisions = run.decisions.order_by("id")[:SHOWN_DECISIONS]
     return render(request, "runs/detail.html", {"run": run, "decisions": decisions})
 

@@ -1,15 +1,51 @@
 """Plotly figures as plain data. `static/charts.js` draws them, and adds the theme."""
 
+from collections import Counter
+from collections.abc import Mapping
+from datetime import datetime, timedelta
 from html import escape
 from typing import Any, TypeAlias
 
 Figure: TypeAlias = dict[str, Any]
 
+# Told apart also by people with a colour vision deficiency.
+COLOURS = ("#4477aa", "#ee7733", "#009988", "#cc3311", "#66ccee", "#aa3377", "#ccbb44", "#999999")
+SLOT_SECONDS = 900  # every time zone is a whole number of these from UTC
+
 
 def figure(traces: list[dict[str, Any]], **layout: Any) -> Figure:
-    return {"data": traces, "layout": layout}
+    return {"data": traces, "layout": {"colorway": COLOURS, **layout}}
 
 
 def text(label: str) -> str:
     """Plotly reads tags such as <a> in labels, and users' names must stay text."""
     return escape(label, quote=False)
+
+
+def time_bars(series: Mapping[str, Mapping[datetime, int]], markers: Mapping[str, Any] = {}) -> Figure | None:
+    """Stacked counts over time. The browser makes the bins, in the reader's own zone."""
+    if not (moments := [moment for counts in series.values() for moment in counts]):
+        return None
+    bars = []
+    for name, counts in series.items():
+        by_slot: Counter[int] = Counter()
+        for moment, count in counts.items():
+            by_slot[int(moment.timestamp()) // SLOT_SECONDS * SLOT_SECONDS * 1000] += count
+        bars.append(
+            {
+                "type": "bar",
+                "name": text(name),
+                "x": list(by_slot),
+                "y": list(by_slot.values()),
+                "marker": markers.get(name, {}),
+            }
+        )
+    by_day = max(moments) - min(moments) > timedelta(days=2)
+    return figure(
+        bars,
+        barmode="stack",
+        height=260,
+        showlegend=True,
+        xaxis={"type": "date"},
+        meta={"bin": "day" if by_day else "hour"},
+    )

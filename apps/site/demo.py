@@ -1,4 +1,4 @@
-"""A made-up cluster with some history. It goes through the same services as a user's upload."""
+"""A made-up cluster with some history. Its runs are carried out here, in order, before any worker starts."""
 
 import json
 import random
@@ -6,8 +6,10 @@ import random
 from apps.clusters.knowledge import put_table
 from apps.clusters.models import Cluster
 from apps.clusters.services import create_cluster, start_import
+from apps.descheduling.planning import start_descheduling
 from apps.pipelines import services as pipelines
 from apps.placement.services import start_placement
+from apps.runs.services import execute
 from restow.domains.kubernetes.synthetic import Json, SyntheticCluster, as_list
 from restow.framework import read_documents
 from restow.runtime.specs import parse_pipeline
@@ -16,7 +18,6 @@ NAME = AUTHOR = "demo"
 
 
 def load_demo() -> None:
-    """Queues the runs. The worker carries them out as soon as it starts."""
     if Cluster.objects.filter(name=NAME).exists():
         return
     made = SyntheticCluster(nodes=36, running=330, seed=7)
@@ -29,8 +30,11 @@ def load_demo() -> None:
     cluster = create_cluster(NAME, "kubernetes")
     _save_load_aware_pipeline(cluster)
     _upload(cluster, made.objects + pending + [_oversized_pod()])
-    start_placement(cluster, "demo-load-aware", dry_run=True, author=AUTHOR)
-    start_placement(cluster, None, dry_run=False, author=AUTHOR)
+    execute(start_placement(cluster, "demo-load-aware", dry_run=True, author=AUTHOR).pk)
+    execute(start_placement(cluster, None, dry_run=False, author=AUTHOR).pk)
+    for total, dry_run in ((12, False), (40, True)):
+        _save_rebalancing_pipeline(total)
+        execute(start_descheduling(cluster, "demo-rebalance", AUTHOR, dry_run=dry_run, simulation=dry_run).pk)
 
 
 def _save_load_aware_pipeline(cluster: Cluster) -> None:
@@ -47,6 +51,18 @@ def _save_load_aware_pipeline(cluster: Cluster) -> None:
     pipelines.save(parse_pipeline(document), AUTHOR)
 
 
+def _save_rebalancing_pipeline(total: int) -> None:
+    thresholds = {"thresholds": {"cpu": 40}, "targetThresholds": {"cpu": 70}}
+    detectors = [
+        {"name": "RemovePodsViolatingTopologySpreadConstraint"},
+        {"name": "LowNodeUtilization", "params": thresholds},
+    ]
+    document: Json = {"name": "demo-rebalance", "description": "Relieves crowded nodes, and evens out zones."}
+    pipelines.save(
+        parse_pipeline(document | {"detectors": detectors, "limits": {"perHost": 3, "total": total}}), AUTHOR
+    )
+
+
 def _oversized_pod() -> Json:
     containers = [{"name": "train", "resources": {"requests": {"cpu": "40", "memory": "24Gi"}}}]
     return {
@@ -57,6 +73,5 @@ def _oversized_pod() -> Json:
 
 
 def _upload(cluster: Cluster, objects: list[Json]) -> None:
-    start_import(
-        cluster, read_documents(json.dumps(as_list(objects)), NAME), [], replace=False, author=AUTHOR
-    )
+    documents = read_documents(json.dumps(as_list(objects)), NAME)
+    execute(start_import(cluster, documents, [], replace=False, author=AUTHOR).pk)

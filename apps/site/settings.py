@@ -59,6 +59,7 @@ INSTALLED_APPS = [
     "apps.clusters",
     "apps.runs",
     "apps.placement",
+    "apps.descheduling",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -154,6 +155,10 @@ SPECTACULAR_SETTINGS = {
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_PERMISSIONS": ["apps.accounts.api.RolePermission"],
+    "ENUM_NAME_OVERRIDES": {
+        "RunKind": "apps.runs.models.Kind",
+        "EvictionOutcome": "apps.descheduling.models.Outcome",
+    },
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "SWAGGER_UI_SETTINGS": {"validatorUrl": None},

@@ -6,6 +6,7 @@ from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.routers import SimpleRouter
 
 from apps.clusters.api import ClusterViewSet, KnowledgeViewSet
+from apps.descheduling.api import EvictionViewSet, PlanViewSet
 from apps.pipelines.api import PipelineViewSet, StepViewSet
 from apps.placement.api import DecisionViewSet, PlaceView
 from apps.runs.api import RunViewSet
@@ -17,6 +18,8 @@ api.register("decisions", DecisionViewSet)
 api.register("knowledge", KnowledgeViewSet)
 api.register("pipelines", PipelineViewSet)
 api.register("runs", RunViewSet)
+api.register("runs", PlanViewSet, basename="plan")
+api.register("evictions", EvictionViewSet)
 api.register("steps", StepViewSet, basename="step")
 
 schema = SpectacularAPIView.as_view(
@@ -34,6 +37,7 @@ urlpatterns = [
     path("", RedirectView.as_view(pattern_name="clusters"), name="home"),
     path("", include("apps.accounts.urls")),
     path("", include("apps.clusters.urls")),
+    path("", include("apps.descheduling.urls")),
     path("", include("apps.pipelines.urls")),
     path("", include("apps.placement.urls")),
     path("", include("apps.runs.urls")),

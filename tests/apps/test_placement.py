@@ -213,7 +213,8 @@ def test_replies_fit_the_published_schema(api):
 
     for path, operations in schema["paths"].items():
         content = operations.get("get", {}).get("responses", {}).get("200", {}).get("content", {})
-        if "application/json" in content and (key := ids.get(path.split("/")[3], "")) is not None:
+        if "application/json" in content and not path.endswith(("plan/", "why/", "evictions/{id}/")):
+            key = ids.get(path.split("/")[3])
             reply = api.get(path.format(id=key, name=key)).json()
             jsonschema.validate(
                 reply, content["application/json"]["schema"] | {"components": schema["components"]}

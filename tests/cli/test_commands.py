@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from restow.domains.kubernetes.synthetic import SyntheticCluster, as_list
-from tests.support.builders import controller, node, pod
+from tests.support.builders import controller, node, pod, replicas, taint
 from tests.support.programs import restow
 
 FROZEN_PIPELINES = sorted((Path(__file__).parents[1] / "fixtures").glob("default-pipeline-*.yaml"))
@@ -131,3 +131,25 @@ def test_file_commands_load_no_django(write):
 
     assert "numpy" in imports
     assert "django" not in imports
+
+
+def test_deschedule_plans_explains_and_saves_a_cluster_whose_next_plan_is_empty(write, tmp_path):
+    file = write(node("bad", taints=[taint("x")]), node("good", "1"), *replicas("web", ["bad", "bad"]))
+    policy = [
+        "-p",
+        write({"name": "d", "detectors": [{"name": "RemovePodsViolatingNodeTaints"}]}, name="policy.json"),
+    ]
+    saved = tmp_path / "saved.json"
+
+    report = answer("deschedule", "-f", file, *policy, "--save", saved, "--now", "2026-06-01")
+
+    assert [(each["host"], each["destination"], each["predicted"]) for each in report["evictions"]] == [
+        ("bad", "good", True)
+    ]
+    assert answer("deschedule", "-f", saved, *policy)["evictions"] == []
+    assert "1 evictions, 1 spared" in restow("deschedule", "-f", file, *policy, "--simulate").stdout
+    assert "web-1 stays: no destination" in restow("deschedule", "-f", file, *policy, "--why", "bad").stdout
+    assert (
+        "never be applied" in restow("deschedule", "-f", file, *policy, "--no-verify", "--save", saved).stderr
+    )
+    assert "not for placement" in restow("place", "-f", file, *policy).stderr

@@ -11,15 +11,8 @@ from restow.runtime.specs import export_pipelines, read_pipelines
 from tests.differential.cases import Case
 from tests.differential.oracle import RECORDED, RECORDED_SEEDS, ask
 from tests.support.builders import cluster_of, documents
-from tests.support.control_plane import control_plane
 
 SEEDS = range(int(os.environ.get("RESTOW_TEST_SEEDS", 20)))
-
-
-@pytest.fixture(scope="module")
-def plane(tmp_path_factory):
-    with control_plane(tmp_path_factory.mktemp("control-plane")) as plane:
-        yield plane
 
 
 def assert_same_answers(record):

@@ -3,7 +3,18 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from restow.framework import Knowledge
-from tests.support.builders import cluster_of, explain, feasible, node, pipeline_on, pod, scores, table
+from tests.support.builders import (
+    cluster_of,
+    explain,
+    feasible,
+    moves,
+    node,
+    pipeline_on,
+    plan,
+    pod,
+    scores,
+    table,
+)
 
 OBJECTS = (node("calm"), node("busy"), node("absent"), pod("p"))
 LOAD = table(calm=0.2, busy=0.9)
@@ -68,3 +79,51 @@ def test_a_row_with_a_cluster_serves_only_that_one():
     load = Knowledge(name="load", rows=rows)
 
     assert [load.by_host("cpu", ["n"], cluster)[0] for cluster in ("east", "west", None)] == [2, 1, 1]
+
+
+def generic_hosts(*names):
+    return [{"kind": "Host", "name": name, "resources": {"cpu": 8}} for name in names]
+
+
+def generic_plan(objects, load, **options):
+    placement = {"domain": "generic", "filters": ["ResourceFit"], "weighers": ["ResourceFit"]}
+    return plan(
+        objects,
+        step("MetricExceeded", max=0.8),
+        knowledge=[load],
+        domain="generic",
+        placement=placement,
+        **options,
+    )
+
+
+LOADED = [
+    {"kind": "Workload", "name": name, "host": "hot", "resources": {"cpu": 1}, "movable": name != "a"}
+    for name in "abc"
+]
+
+
+@pytest.mark.parametrize(
+    ("load", "expected"),
+    [
+        (table(hot=0.9, cool=0.1), {"b": "cool"}),
+        (table(hot=0.9, cool=0.85), {}),
+        (table(hot=0.9), {}),
+        (table(cool=0.1), {}),
+    ],
+)
+def test_exceeded_moves_one_workload_to_a_host_known_to_be_within_the_limit(load, expected):
+    assert moves(generic_plan([*generic_hosts("hot", "cool"), *LOADED], load)) == expected
+
+
+def test_exceeded_reads_workloads_own_rows():
+    load = Knowledge(name="load", rows=[{"workload": "c", "cpu": 0.9}, {"workload": "b", "cpu": 0.2}])
+
+    assert moves(generic_plan([*generic_hosts("hot", "cool"), *LOADED], load)) == {"c": "cool"}
+
+
+def test_exceeded_does_not_act_twice_on_one_sample():
+    load = table(hot=0.9, cool=0.1, other=0.1)
+    moved = LOADED[1] | {"host": "cool", "lastMove": ["hot", datetime.now(UTC).timestamp()]}
+
+    assert moves(generic_plan([*generic_hosts("hot", "cool", "other"), moved, LOADED[2]], load)) == {}

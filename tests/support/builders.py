@@ -1,9 +1,12 @@
 """Small Kubernetes objects, and shortcuts from them to decisions."""
 
 import json
+from datetime import UTC, datetime
 
 from restow.framework import Knowledge, read_documents
 from restow.runtime.clusters import guess_domain, load_cluster
+from restow.runtime.descheduling.pipeline import DetectorPipeline
+from restow.runtime.descheduling.reports import report_on
 from restow.runtime.pipeline import FilterWeigherPipeline
 from restow.runtime.placement import ANY_SCHEDULER, Placer
 from restow.runtime.registry import find_domain
@@ -99,3 +102,45 @@ def feasible(report):
 
 def scores(report, step):
     return {row["host"]: row["scores"].get(step) for row in report["ranking"]}
+
+
+def owned(app, kind="ReplicaSet", **meta):
+    owner = {"apiVersion": "apps/v1", "kind": kind, "name": app, "uid": app, "controller": True}
+    return {"ownerReferences": [owner], "creationTimestamp": "2026-01-01T00:00:00Z", **meta}
+
+
+def replicas(app, hosts, cpu="1", meta=None, **fields):
+    """Running pods of one ReplicaSet, one for each entry of `hosts`."""
+    return [
+        pod(f"{app}-{number}", cpu, on=host, labels={"app": app}, meta=owned(app) | (meta or {}), **fields)
+        for number, host in enumerate(hosts)
+    ]
+
+
+def planner_on(cluster, *detectors, knowledge=(), placement=None, checked=True, now=None, **fields):
+    """A detector may be given by its name alone, or as its name and params."""
+    steps = [
+        {"name": each}
+        if isinstance(each, str)
+        else {"name": each[0], "params": each[1]}
+        if isinstance(each, tuple)
+        else each
+        for each in detectors
+    ]
+    spec = parse_pipeline({"name": "test", "detectors": steps, **fields})
+    placer = Placer({"default-scheduler": pipeline_on(cluster, **(placement or {}))}) if checked else None
+    return DetectorPipeline(
+        spec, cluster, placer, {each.name: each for each in knowledge}.get, now or datetime.now(UTC)
+    )
+
+
+def plan(objects, *detectors, **options):
+    return report_on(planner_on(cluster_of(*objects), *detectors, **options).plan())
+
+
+def moves(report):
+    return {each["workload"].removeprefix("default/"): each["destination"] for each in report["evictions"]}
+
+
+def holds(report):
+    return sorted(each["held_by"] for each in report["spared"])

@@ -98,6 +98,40 @@ class ControlPlane:
             for namespace in {thing["metadata"].get("namespace") for thing in self.list(kind)}:
                 self.delete(address(kind, namespace)).raise_for_status()
 
+    def load(self, things):
+        """Create a dumped cluster. Objects get new uids, so pods are told their owners' new ones."""
+        self.create_all([thing for thing in things if thing["kind"] != "Pod"])
+        owners = (thing for kind in ("ReplicaSet", "StatefulSet", "DaemonSet") for thing in self.list(kind))
+        uids = {
+            (each["kind"], each["metadata"]["namespace"], each["metadata"]["name"]): each["metadata"]["uid"]
+            for each in owners
+        }
+
+        def adopted(pod):
+            meta = pod["metadata"]
+            references = [
+                owner | {"uid": uids.get((owner["kind"], meta["namespace"], owner["name"]), owner["uid"])}
+                for owner in meta.get("ownerReferences", ())
+            ]
+            return pod | {"metadata": meta | {"ownerReferences": references}}
+
+        self.create_all([adopted(thing) for thing in things if thing["kind"] == "Pod"])
+
+    def evict(self, pod):
+        body = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod["metadata"]["name"]}}
+        return self.api.post(f"{address_of(pod)}/eviction", json=body)
+
+    @contextmanager
+    def controllers(self):
+        """Those that replace pods and keep disruption budgets."""
+        command = [
+            *(program("kube-controller-manager"), f"--kubeconfig={self.kubeconfig}", "--leader-elect=false"),
+            *("--bind-address=127.0.0.1", "--secure-port=0", "--kube-api-qps=1000", "--kube-api-burst=1000"),
+            "--controllers=replicaset-controller,statefulset-controller,disruption-controller",
+        ]
+        with running(command, self.folder / "controllers.log"):
+            yield
+
     @contextmanager
     def scheduler(self, config, *flags):
         """kube-scheduler with this configuration, of which only the connection and the election are changed."""

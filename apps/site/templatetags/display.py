@@ -1,8 +1,10 @@
 from datetime import datetime
+from urllib.parse import quote
 
 from django import template
 from django.contrib.humanize.templatetags.humanize import naturaltime
 from django.utils.html import format_html
+from rest_framework.utils.urls import replace_query_param
 
 register = template.Library()
 
@@ -15,10 +17,10 @@ _GOOD, _WARN, _BAD, _BUSY, _IDLE = (
     ("secondary", "○"),
 )
 _STATES = {
-    **dict.fromkeys(("ready", "succeeded", "placed", "fresh"), _GOOD),
-    **dict.fromkeys(("degraded", "pending"), _WARN),
+    **dict.fromkeys(("ready", "succeeded", "placed", "evicted", "fresh"), _GOOD),
+    **dict.fromkeys(("degraded", "pending", "skipped"), _WARN),
     **dict.fromkeys(("not ready", "failed", "expired"), _BAD),
-    "running": _BUSY,
+    **dict.fromkeys(("running", "approved"), _BUSY),
 }
 
 
@@ -43,3 +45,24 @@ def when(moment: datetime | None) -> str:
 @register.filter
 def number(value: float | None) -> str:
     return "" if value is None else f"{value:,.4f}".rstrip("0").rstrip(".").replace("-0", "0", value > -5e-5)
+
+
+@register.simple_tag(takes_context=True)
+def with_query(context: template.Context, key: str, value: object) -> str:
+    """This page's address with one parameter set, for where its name is a variable."""
+    return replace_query_param(context["request"].get_full_path(), key, str(value))
+
+
+@register.simple_tag
+def workload_link(cluster: object, name: str) -> str:
+    return _link(cluster, "workload", name)
+
+
+@register.simple_tag
+def host_link(cluster: object, name: str) -> str:
+    return _link(cluster, "host", name)
+
+
+def _link(cluster: object, kind: str, name: str) -> str:
+    # The name goes in the query, where no spelling of it can pass for a path.
+    return format_html('<a href="/clusters/{}/{}/?name={}">{}</a>', cluster, kind, quote(name), name)

@@ -9,7 +9,7 @@ from pydantic import Field
 from restow.domains.kubernetes.cluster import KubeCluster
 from restow.domains.kubernetes.selectors import untolerated
 from restow.domains.kubernetes.shape import PodWorkload
-from restow.framework import NO_DESTINATION, Hold, Mask, Rows, Scores, StepParams
+from restow.framework import NO_DESTINATION, Hold, Mask, Scores, StepParams
 
 Thresholds = Annotated[dict[str, Annotated[float, Field(ge=0, le=100)]], Field(min_length=1)]
 

@@ -1,0 +1,62 @@
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.viewsets import GenericViewSet, ReadOnlyModelViewSet
+
+from apps.descheduling.execution import approve
+from apps.descheduling.filters import EvictionFilter
+from apps.descheduling.models import Eviction, Plan
+from apps.descheduling.planning import why_not
+from apps.descheduling.serializers import Approval, EvictionSerializer, PlanSchema, WhyNot
+from apps.runs.api import accepted
+from apps.runs.models import Run
+from apps.runs.serializers import RunSerializer
+from apps.site.errors import ConflictError
+
+
+class EvictionViewSet(ReadOnlyModelViewSet[Eviction]):
+    """Proposed and executed evictions, the latest first; those of one run, in the plan's order."""
+
+    queryset = Eviction.objects.prefetch_related("cluster", "revision")
+    serializer_class = EvictionSerializer
+    filterset_class = EvictionFilter
+
+
+class PlanViewSet(GenericViewSet[Run]):
+    """What a descheduling run adds to `runs/ID/`."""
+
+    queryset = Run.objects.select_related("cluster")
+    filter_backends = ()
+
+    def get_plan(self) -> Plan:
+        if not (plan := Plan.objects.filter(run=(run := self.get_object())).first()):
+            raise ConflictError(f"The {run} is {run.state} and has no plan.")
+        return plan
+
+    @extend_schema(responses=PlanSchema)
+    @action(detail=True)
+    def plan(self, request: Request, pk: str) -> Response:
+        plan = self.get_plan()
+        evictions = plan.run.evictions.prefetch_related("cluster", "revision").order_by("pk")
+        reported = {key: plan.report[key] for key in ("spared", "left_out", "notes", "simulation")}
+        return Response({"evictions": EvictionSerializer(evictions, many=True).data, **reported})
+
+    @extend_schema(
+        parameters=[OpenApiParameter("name", required=True, description="A workload or a host.")],
+        responses=WhyNot(many=True),
+    )
+    @action(detail=True)
+    def why(self, request: Request, pk: str) -> Response:
+        """Why the plan moves a workload or leaves it; for a host, each workload on it."""
+        return Response(
+            {"results": why_not(self.get_plan(), request.query_params.get("name", "")), "next": None}
+        )
+
+    @extend_schema(request=Approval, responses={202: RunSerializer})
+    @action(detail=True, methods=["post"])
+    def approve(self, request: Request, pk: str) -> Response:
+        """Start a run that checks the evictions again, and carries out those that still hold."""
+        body = Approval(data=request.data)
+        body.is_valid(raise_exception=True)
+        return accepted(approve(self.get_plan(), str(request.user), body.validated_data.get("evictions")))

@@ -1,0 +1,21 @@
+import django_filters
+from django.db.models import Q, QuerySet
+
+from apps.descheduling.models import Eviction, Outcome
+from apps.site.history import HistoryFilter
+
+
+class EvictionFilter(HistoryFilter):
+    host = django_filters.CharFilter(
+        method="touching", label="Host", help_text="Its source or its destination."
+    )
+    step = django_filters.CharFilter(
+        method="found_by", label="Detector", help_text="Any detector that found it."
+    )
+    outcome = django_filters.ChoiceFilter(choices=Outcome.choices, label="Outcome", empty_label="Any")
+
+    def touching(self, evictions: QuerySet[Eviction], name: str, host: str) -> QuerySet[Eviction]:
+        return evictions.filter(Q(host=host) | Q(actual=host) | Q(actual="", destination=host))
+
+    def found_by(self, evictions: QuerySet[Eviction], name: str, step: str) -> QuerySet[Eviction]:
+        return evictions.filter(Q(detector=step) | Q(findings__contains=f', "{step}": '))

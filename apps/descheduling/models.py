@@ -1,0 +1,82 @@
+import json
+from functools import cached_property
+from typing import Any
+
+from django.db import models
+from django.utils import timezone
+
+from apps.clusters.models import Cluster
+from apps.pipelines.models import Revision
+from apps.runs.models import Run
+from apps.site.blobs import unpack
+
+
+class Outcome(models.TextChoices):
+    PROPOSED = "proposed"
+    APPROVED = "approved"  # and about to be attempted
+    EVICTED = "evicted"
+    SKIPPED = "skipped"  # it no longer held when it was checked again
+
+
+class Plan(models.Model):
+    """What a descheduling run found, apart from its evictions."""
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True)
+    cluster_version = models.BigIntegerField()
+    made_at = models.DateTimeField()
+    record = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"plan {self.pk}"
+
+    @cached_property
+    def report(self) -> dict[str, Any]:
+        return unpack(self.record)  # type: ignore[no-any-return]
+
+
+class Eviction(models.Model):
+    """One proposed or executed eviction."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="+")
+    run = models.ForeignKey(Run, models.DO_NOTHING, related_name="evictions")  # that planned it
+    execution = models.ForeignKey(Run, models.DO_NOTHING, null=True, related_name="+")
+    revision = models.ForeignKey(Revision, models.PROTECT, related_name="+", db_index=False)
+    workload = models.CharField(max_length=512, db_index=True)
+    identity = models.TextField()  # tells it from a later workload of the same name
+    intent = models.CharField(max_length=10)
+    group = models.IntegerField(null=True)  # those of one group go all or not at all
+    detector = models.CharField(max_length=100, db_index=True)  # the deciding one
+    findings = models.TextField()  # JSON: each detector's reason
+    host = models.CharField(max_length=253, db_index=True)
+    destination = models.CharField(max_length=253, blank=True)  # as planned
+    predicted = models.BooleanField()  # another scheduler makes the real choice
+    actual = models.CharField(max_length=253, blank=True, db_index=True)
+    outcome = models.CharField(max_length=10, choices=Outcome, default=Outcome.PROPOSED, db_index=True)
+    detail = models.TextField(blank=True)
+    approver = models.CharField(max_length=150, blank=True)
+    created = models.DateTimeField(default=timezone.now, db_index=True)
+    finished = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ("-id",)
+
+    def __str__(self) -> str:
+        return f"eviction of {self.workload}"
+
+    @cached_property
+    def reasons(self) -> dict[str, str]:
+        return json.loads(self.findings)  # type: ignore[no-any-return]
+
+    @property
+    def reason(self) -> str:
+        return "; ".join(self.reasons.values())
+
+
+class Appointment(models.Model):
+    """When a pipeline's schedule next comes due."""
+
+    revision = models.OneToOneField(Revision, models.CASCADE, primary_key=True)
+    due = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"{self.revision} at {self.due}"

@@ -1,0 +1,152 @@
+"""Making a plan on a worker, and asking about it later."""
+
+import json
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+from django.db import transaction
+from django.utils import timezone
+
+from apps.clusters import store
+from apps.clusters.knowledge import Tables
+from apps.clusters.models import Cluster
+from apps.descheduling.models import Eviction, Outcome, Plan
+from apps.pipelines import services as pipelines
+from apps.pipelines.models import Revision
+from apps.runs import services as runs
+from apps.runs.leases import Lease
+from apps.runs.models import Kind, Run
+from apps.site.blobs import pack
+from restow.framework import Change, InputError, Problem, Snapshot
+from restow.framework.snapshot import DEFAULT_SCHEDULER
+from restow.runtime.clusters import rebuilt
+from restow.runtime.descheduling.pipeline import DetectorPipeline
+from restow.runtime.descheduling.reports import explain_staying, report_on
+from restow.runtime.descheduling.simulation import simulate
+from restow.runtime.pipeline import FilterWeigherPipeline
+from restow.runtime.placement import Placer, Report
+from restow.runtime.specs import warnings_on
+
+
+def start_descheduling(
+    cluster: Cluster,
+    pipeline: str | None,
+    author: str,
+    *,
+    placement: str | None = None,
+    dry_run: bool = True,
+    simulation: bool = False,
+) -> Run:
+    if not pipeline:
+        raise InputError([Problem("pipeline", "must name a pipeline of detectors")])
+    revision = pipelines.usable(pipeline, cluster.domain, "descheduling", "pipeline")
+    placers = {scheduler: each.pk for scheduler, each in placement_revisions(cluster, placement).items()}
+    options = {"revision": revision.pk, "placers": placers, "placement": placement, "simulate": simulation}
+    return runs.submit(
+        Kind.DESCHEDULING, cluster, author, pipeline=pipeline, dry_run=dry_run, options=options
+    )
+
+
+def placement_revisions(cluster: Cluster, placement: str | None) -> dict[str, Revision]:
+    """By scheduler name. A named pipeline stands in for the cluster's schedulers, but not for unknown ones."""
+    names = (
+        dict.fromkeys((*cluster.schedulers, DEFAULT_SCHEDULER, placement), placement)
+        if placement
+        else cluster.schedulers
+    )
+    if not names:
+        raise InputError([Problem("placement", "must be given, since the cluster maps no scheduler")])
+    return {
+        scheduler: pipelines.usable(name, cluster.domain, "placement", "placement")
+        for scheduler, name in names.items()
+    }
+
+
+def planner_for(
+    cluster: Cluster,
+    snapshot: Snapshot[Any],
+    revision: Revision,
+    placers: Mapping[str, Revision],
+    tables: Tables,
+    now: datetime,
+) -> DetectorPipeline:
+    """A planner on a copy of the snapshot, which planning changes."""
+    copy = rebuilt(cluster.plugin, snapshot.records, Change())
+    placer = Placer(
+        {
+            scheduler: FilterWeigherPipeline(each.spec, copy, tables.find, cluster_name=cluster.name, now=now)
+            for scheduler, each in placers.items()
+        }
+    )
+    return DetectorPipeline(revision.spec, copy, placer, tables.find, now, cluster.name)
+
+
+def make_plan(lease: Lease) -> None:
+    """Store the plan and its evictions, all or nothing."""
+    run, now, tables = lease.run, timezone.now(), Tables()
+    revision, placers = _revisions_of(run)
+    with store.reading(run.cluster) as state:
+        version, planner = (
+            state.version,
+            planner_for(run.cluster, state.snapshot, revision, placers, tables, now),
+        )
+    simulated = (
+        simulate(planner, lambda done, total: lease.report(done=done, total=total))
+        if run.options["simulate"]
+        else None
+    )
+    before, plan = _use(planner.cluster), planner.plan()
+    report = report_on(plan)
+    use = {
+        resource: [shares, after]
+        for (resource, shares), after in zip(before.items(), _use(planner.cluster).values(), strict=True)
+    }
+    notes = warnings_on(revision.spec, [each.spec for each in placers.values()])
+    notes += (f"Left out detector {label}: {cause}." for label, cause in plan.left_out.items())
+    approval = {} if run.dry_run else {"outcome": Outcome.APPROVED, "approver": run.author, "execution": run}
+    rows = [
+        Eviction(
+            cluster=run.cluster,
+            run=run,
+            revision=revision,
+            identity=json.dumps(plan.rules.identity(finding.workload)),
+            detector=each["detectors"][0],
+            findings=json.dumps(each["reasons"]),
+            destination=each["destination"] or "",
+            **{key: each[key] for key in ("workload", "host", "intent", "group", "predicted")},
+            **approval,
+        )
+        for each, finding in zip(report.pop("evictions"), plan.evictions.values(), strict=True)
+    ]
+    report |= {"simulation": simulated, "hosts": planner.cluster.names, "use": use, "notes": notes}
+    with transaction.atomic():
+        lease.report(result={"evictions": len(rows), "spared": len(report["spared"])})
+        Plan.objects.create(
+            run=run, cluster_version=version, made_at=now, record=pack(report | {"knowledge": tables.cite()})
+        )
+        Eviction.objects.bulk_create(rows)
+
+
+def why_not(plan: Plan, name: str) -> list[Report]:
+    """What the plan made of a workload, or of those on a host, and why."""
+    run, tables = plan.run, Tables(plan.report["knowledge"])
+    with store.as_of(run.cluster, plan.cluster_version) as snapshot:
+        planner = planner_for(run.cluster, snapshot, *_revisions_of(run), tables, plan.made_at)
+    evictions = [
+        {"workload": each.workload, "reason": each.reason}
+        for each in run.evictions.only("workload", "findings", "run")
+    ]
+    return explain_staying(planner, plan.report | {"evictions": evictions}, name)
+
+
+def _revisions_of(run: Run) -> tuple[Revision, dict[str, Revision]]:
+    found = Revision.objects.in_bulk([run.options["revision"], *run.options["placers"].values()])
+    return found[run.options["revision"]], {
+        scheduler: found[pk] for scheduler, pk in run.options["placers"].items()
+    }
+
+
+def _use(snapshot: Snapshot[Any]) -> dict[str, list[float]]:
+    return {resource: np.round(share, 1).tolist() for resource, share in store.use_by_host(snapshot).items()}

@@ -1,0 +1,107 @@
+"""Plans and the eviction history, arranged for their pages."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from apps.descheduling.models import Outcome, Plan
+from apps.site.charts import COLOURS, Figure, figure, text, time_bars
+
+Row = tuple[datetime, str, str, str, str, str]  # created, detector, outcome, host, destination, actual
+
+MOST_FLOWS = 30
+_PATTERNS = {
+    Outcome.EVICTED.value: "",
+    Outcome.PROPOSED.value: "/",
+    Outcome.APPROVED.value: ".",
+    Outcome.SKIPPED.value: "x",
+}
+
+
+def use_charts(plan: Plan) -> list[tuple[str, Figure]]:
+    """For each resource, the hosts from fullest to emptiest, before and after."""
+    charts = []
+    for resource, shares in plan.report["use"].items():
+        if shares[0] != shares[1] and resource != "pods":
+            lines = []
+            for name, dash, own in zip(("Before", "After"), ("dot", "solid"), shares, strict=True):
+                ranked = sorted(zip(own, plan.report["hosts"], strict=True), reverse=True)
+                hosts = [text(host) for _, host in ranked]
+                line = {"name": name, "mode": "lines", "line": {"dash": dash, "shape": "hvh"}, "x0": 1}
+                lines.append(
+                    line
+                    | {"y": [share for share, _ in ranked], "text": hosts, "hovertemplate": "%{text}: %{y}%"}
+                )
+            axes = {
+                "xaxis": {"title": {"text": "Hosts, fullest first"}},
+                "yaxis": {"rangemode": "tozero", "ticksuffix": "% "},
+            }
+            charts.append((resource, figure(lines, height=260, **axes)))
+    return charts[:2]
+
+
+def overlap(plan: Plan) -> list[dict[str, Any]]:
+    """How many workloads each two detectors share: from the simulation, or else from this plan's findings."""
+    if simulation := plan.report["simulation"]:
+        return [
+            each | {"shared": shared}
+            for each, shared in zip(simulation["detectors"], simulation["overlap"], strict=True)
+        ]
+    found = [list(each.reasons) for each in plan.run.evictions.only("findings", "run")]
+    found += (each["detectors"] for each in plan.report["spared"])
+    pairs = Counter((one, other) for labels in found for one in labels for other in labels)
+    labels = list(dict.fromkeys(one for one, _ in pairs))
+    return [{"name": one, "shared": [pairs[one, other] for other in labels]} for one in labels]
+
+
+def timeline(rows: Sequence[Row]) -> Figure | None:
+    """A colour for each detector, and a pattern for each outcome."""
+    series: defaultdict[tuple[str, str], Counter[datetime]] = defaultdict(Counter)
+    for created, detector, outcome, *_ in rows:
+        series[detector, outcome][created] += 1
+    detectors = sorted({detector for detector, _ in series})
+    styles = {
+        f"{detector}, {outcome}": {
+            "color": COLOURS[detectors.index(detector) % len(COLOURS)],
+            "pattern": {"shape": _PATTERNS[outcome]},
+        }
+        for detector, outcome in series
+    }
+    return time_bars(
+        {f"{detector}, {outcome}": counts for (detector, outcome), counts in sorted(series.items())}, styles
+    )
+
+
+def flows(rows: Sequence[Row]) -> Figure | None:
+    """The commonest moves, from source to destination."""
+    moves = Counter(
+        (host, actual or planned)
+        for _, _, outcome, host, planned, actual in rows
+        if planned and outcome != Outcome.SKIPPED
+    )
+    if not (top := moves.most_common(MOST_FLOWS)):
+        return None
+    # A host that both gives and takes appears on both sides.
+    nodes = {
+        end: number
+        for number, end in enumerate(dict.fromkeys(end for move, _ in top for end in enumerate(move)))
+    }
+    sankey = {
+        "type": "sankey",
+        "valueformat": "d",
+        "node": {
+            "label": [text(host) for _, host in nodes],
+            "color": [COLOURS[side] for side, _ in nodes],
+            "pad": 8,
+            "thickness": 12,
+            "line": {"width": 0},
+        },
+        "link": {
+            "source": [nodes[0, source] for (source, _), _ in top],
+            "target": [nodes[1, target] for (_, target), _ in top],
+            "value": [count for _, count in top],
+            "color": "rgba(128, 140, 160, 0.3)",
+        },
+    }
+    return figure([sankey], height=max(260, 12 * len(nodes)))

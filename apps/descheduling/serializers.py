@@ -1,0 +1,70 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from apps.descheduling.models import Eviction
+from apps.site.queries import StrictKeys
+
+
+def _texts() -> serializers.DictField:
+    return serializers.DictField(child=serializers.CharField(), help_text="By detector.")
+
+
+class EvictionSerializer(serializers.ModelSerializer[Eviction]):
+    cluster = serializers.CharField(source="cluster.name")
+    pipeline = serializers.CharField(source="revision.name")
+    revision = serializers.IntegerField(source="revision.number")
+    destination = serializers.SerializerMethodField(help_text="As planned.")
+    actual_destination = serializers.SerializerMethodField()
+    detectors = serializers.ListField(source="reasons", child=serializers.CharField())
+    reasons = _texts()
+    reason = serializers.CharField()
+
+    class Meta:
+        model = Eviction
+        fields = (
+            *("id", "workload", "host", "destination", "predicted", "actual_destination", "intent", "group"),
+            *("detectors", "reason", "reasons", "outcome", "detail", "approver"),
+            *("cluster", "pipeline", "revision", "run", "execution", "created", "finished"),
+        )
+
+    def get_destination(self, eviction: Eviction) -> str | None:
+        return eviction.destination or None
+
+    def get_actual_destination(self, eviction: Eviction) -> str | None:
+        return eviction.actual or None
+
+
+class Spared(serializers.Serializer[Any]):
+    workload = serializers.CharField()
+    host = serializers.CharField()
+    intent = serializers.CharField()
+    detectors = serializers.ListField(child=serializers.CharField())
+    reasons = _texts()
+    held_by = serializers.CharField()
+    reason = serializers.CharField()
+
+
+class PlanSchema(serializers.Serializer[Any]):
+    evictions = EvictionSerializer(many=True)
+    spared = Spared(many=True)
+    left_out = _texts()
+    notes = serializers.ListField(child=serializers.CharField())
+    simulation = serializers.DictField(allow_null=True)
+
+
+class WhyNot(serializers.Serializer[Any]):
+    workload = serializers.CharField()
+    host = serializers.CharField(allow_null=True)
+    evicted = serializers.BooleanField()
+    held_by = serializers.CharField(allow_null=True)
+    reason = serializers.CharField()
+    detectors = _texts()
+
+
+class Approval(StrictKeys):
+    evictions = serializers.ListField(
+        child=serializers.IntegerField(min_value=1, max_value=2**62),
+        required=False,
+        help_text="Their ids. By default, all that are proposed.",
+    )

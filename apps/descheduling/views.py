@@ -1,0 +1,92 @@
+from collections import Counter
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from apps.accounts.models import Role
+from apps.accounts.roles import needs
+from apps.clusters.services import find_cluster
+from apps.descheduling import execution, planning, presenting
+from apps.descheduling.filters import EvictionFilter
+from apps.descheduling.models import Eviction, Outcome, Plan
+from apps.descheduling.serializers import EvictionSerializer
+from apps.site.history import exported
+from apps.site.paging import older_page
+from restow.framework import InputError
+
+PAGE_SIZE = 100
+CHARTED = 5000  # the latest evictions of a search
+
+
+@require_POST
+@needs(Role.OPERATOR)
+def start(request: HttpRequest, name: str) -> HttpResponse:
+    run = planning.start_descheduling(
+        find_cluster(name),
+        request.POST.get("pipeline"),
+        str(request.user),
+        placement=request.POST.get("placement") or None,
+        simulation="simulate" in request.POST,
+    )
+    return redirect("run", run.pk)
+
+
+def plan_detail(request: HttpRequest, pk: int) -> HttpResponse:
+    plan = get_object_or_404(Plan.objects.select_related("run__cluster"), pk=pk)
+    evictions, spared = plan.run.evictions.order_by("pk"), plan.report["spared"]
+    held_by = request.GET.get("held_by")
+    context = {
+        "plan": plan,
+        "run": plan.run,
+        "evictions": Paginator(evictions, PAGE_SIZE).get_page(request.GET.get("page")),
+        "proposed": evictions.filter(outcome=Outcome.PROPOSED).count(),
+        "holds": Counter(each["held_by"] for each in spared).most_common(),
+        "spared": Paginator([each for each in spared if held_by in (None, each["held_by"])], 25).get_page(
+            request.GET.get("spared")
+        ),
+        "use_charts": presenting.use_charts(plan),
+        "overlap": presenting.overlap(plan),
+    }
+    return render(request, "descheduling/plan.html", context)
+
+
+def why(request: HttpRequest, pk: int) -> HttpResponse:
+    plan = get_object_or_404(Plan, pk=pk)
+    try:
+        return render(
+            request,
+            "descheduling/why.html",
+            {"answers": planning.why_not(plan, request.GET.get("name", "").strip())},
+        )
+    except InputError as error:
+        return render(request, "descheduling/why.html", {"error": error})
+
+
+@require_POST
+@needs(Role.OPERATOR)
+def approve(request: HttpRequest, pk: int) -> HttpResponse:
+    chosen = [int(each) for each in request.POST.getlist("eviction") if each.isdecimal() and len(each) < 19]
+    run = execution.approve(
+        get_object_or_404(Plan, pk=pk), str(request.user), None if "all" in request.POST else chosen
+    )
+    return redirect("run", run.pk)
+
+
+def history(request: HttpRequest) -> HttpResponseBase:
+    search = EvictionFilter(request.GET, Eviction.objects.prefetch_related("cluster", "revision"))
+    if file := exported(request, search, "evictions", EvictionSerializer().to_representation):
+        return file
+    latest = list(
+        search.found.values_list("created", "detector", "outcome", "host", "destination", "actual")[:CHARTED]
+    )
+    context = {
+        "form": search.form,
+        "page": older_page(request, search.found),
+        "timeline": presenting.timeline(latest),
+        "flows": presenting.flows(latest),
+        "charted": len(latest) == CHARTED and CHARTED,
+    }
+    return render(request, "descheduling/history.html", context)

@@ -1,0 +1,72 @@
+"""What the searches of decisions and of evictions share: filters, and export."""
+
+import csv
+import io
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import django_filters
+import msgspec
+from django.db.models import QuerySet
+from django.http import HttpRequest, StreamingHttpResponse
+
+from restow.framework import InputError, Problem
+
+
+class HistoryFilter(django_filters.FilterSet):  # type: ignore[misc]
+    workload = django_filters.CharFilter(label="Workload")
+    cluster = django_filters.CharFilter("cluster__name", label="Cluster")
+    pipeline = django_filters.CharFilter("revision__name", label="Pipeline")
+    run = django_filters.NumberFilter(
+        method="of_run", min_value=1, max_value=2**62, decimal_places=0, label="Run"
+    )
+    since = django_filters.IsoDateTimeFilter("created", "gte", label="Since")
+    until = django_filters.IsoDateTimeFilter("created", "lt", label="Until")
+
+    def of_run(self, rows: QuerySet[Any], name: str, run: int) -> QuerySet[Any]:
+        return rows.filter(run=int(run)).order_by("id")
+
+    @property
+    def found(self) -> QuerySet[Any]:
+        """A filter that cannot be read must not widen the search."""
+        return self.qs if self.is_valid() or not self.data else self.queryset.none()  # type: ignore[no-any-return]
+
+
+def exported(
+    request: HttpRequest, search: HistoryFilter, name: str, describe: Callable[[Any], dict[str, Any]]
+) -> StreamingHttpResponse | None:
+    """All that the search finds as a file, if `?export=` asks for one."""
+    if (kind := request.GET.get("export")) not in ("csv", "json"):
+        return None
+    if search.errors:
+        raise InputError(Problem(field, errors[0]) for field, errors in search.errors.items())
+    rows = map(describe, search.found.iterator(chunk_size=1000))
+    return StreamingHttpResponse(
+        _as_csv(rows) if kind == "csv" else _as_json(rows),
+        content_type="text/csv; charset=utf-8" if kind == "csv" else "application/json",
+        headers={"Content-Disposition": f'attachment; filename="{name}.{kind}"'},
+    )
+
+
+def _as_json(rows: Iterable[dict[str, Any]]) -> Iterator[bytes]:
+    yield b"["
+    for number, row in enumerate(rows):
+        yield b",\n"[not number :] + msgspec.json.encode(row)
+    yield b"\n]\n"
+
+
+def _as_csv(rows: Iterable[dict[str, Any]]) -> Iterator[str]:
+    yield "\N{BYTE ORDER MARK}"  # without it, spreadsheets guess another encoding
+    for number, row in enumerate(rows):
+        writer = csv.writer(line := io.StringIO())
+        writer.writerows([*([row] if number == 0 else []), map(_cell, row.values())])
+        yield line.getvalue()
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, dict | list):
+        return msgspec.json.encode(value).decode()
+    # A spreadsheet would run text that starts like a formula.
+    return (
+        f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
+    )

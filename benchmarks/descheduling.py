@@ -1,0 +1,79 @@
+"""The CPU time of a fully checked plan, beside one cycle of the Kubernetes descheduler.
+
+    DESCHEDULER=/path/to/descheduler python -m benchmarks.descheduling CLUSTER.json POLICY.yaml
+
+Without $DESCHEDULER, Restow runs alone. Neither side's time includes loading the cluster.
+"""
+
+import argparse
+import json
+import os
+import re
+import tempfile
+import time
+from pathlib import Path
+
+from restow.cli.inputs import read_inputs, read_pipeline_file
+from restow.runtime import tune_process
+from restow.runtime.descheduling.pipeline import DetectorPipeline
+from restow.runtime.descheduling.reports import report_on
+from tests.support.control_plane import control_plane
+from tests.support.programs import free_port, running, wait_for
+
+
+def peer(program: str, cluster: Path, policy: Path) -> tuple[float, int]:
+    """Its second dry-run cycle, since the first may start before its caches are full."""
+    with tempfile.TemporaryDirectory() as scratch, control_plane(Path(scratch)) as plane:
+        plane.load(json.loads(cluster.read_bytes())["items"])
+        log = Path(scratch) / "descheduler.log"
+        command = [
+            *(
+                program,
+                f"--kubeconfig={plane.kubeconfig}",
+                f"--policy-config-file={policy.resolve()}",
+                "--dry-run",
+            ),
+            *(
+                "--descheduling-interval=30s",
+                "--bind-address=127.0.0.1",
+                f"--secure-port={free_port()}",
+                "-v=1",
+            ),
+        ]
+        with running(command, log, cwd=scratch) as process:
+
+            def after(cycles: int) -> tuple[float, int]:
+                counts = wait_for(
+                    lambda: re.findall(r"totalEvicted=(\d+)", log.read_text())[cycles - 1 :], 3600, 0.1
+                )
+                user, system = Path(f"/proc/{process.pid}/stat").read_text().split()[13:15]
+                return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK"), int(counts[0])
+
+            (first, _), (second, evictions) = after(1), after(2)
+    return second - first, evictions
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("cluster", type=Path)
+    parser.add_argument("policy", type=Path)
+    options = parser.parse_args()
+    tune_process()
+    conversion, start = read_pipeline_file(options.policy, False), time.process_time()
+    inputs = read_inputs([options.cluster], conversion)
+    loaded = time.process_time()
+    planner = DetectorPipeline(conversion.pipelines[0], inputs.cluster, inputs.placer(), {}.get, inputs.now)
+    evictions = len(report_on(planner.plan())["evictions"])
+    ours = time.process_time() - loaded
+    print(
+        f"Restow       {ours:6.2f} s of CPU for {evictions} checked evictions, after {loaded - start:.2f} s of loading"
+    )
+    if program := os.environ.get("DESCHEDULER"):
+        theirs, evictions = peer(program, options.cluster, options.policy)
+        print(
+            f"descheduler  {theirs:6.2f} s of CPU for {evictions} evictions: {theirs / ours:.0f} times as much"
+        )
+
+
+if __name__ == "__main__":
+    main()
