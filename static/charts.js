@@ -42,8 +42,13 @@
       },
     };
     Plotly.react(element, data, { ...layout, template }, { displayModeBar: false, responsive: true });
+    if (layout.meta?.link) {
+      // A tile's label is its host's name, escaped for Plotly.
+      const nameOf = (label) => label.replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
+      element.on("plotly_click", ({ points: [tile] }) => location.assign(layout.meta.link + encodeURIComponent(nameOf(tile.text))));
+    }
   }
 
   const drawAll = () => document.querySelectorAll("[data-chart]").forEach(draw);
-  for (const name of ["DOMContentLoaded", "themechange", "htmx:afterSettle"]) document.addEventListener(name, drawAll);
+  for (const name of ["DOMContentLoaded", "themechange"]) document.addEventListener(name, drawAll);
 })();

@@ -5,3 +5,55 @@ function localizeTimes() {
   }
 }
 for (const name of ["DOMContentLoaded", "htmx:afterSettle"]) document.addEventListener(name, localizeTimes);
+
+// A time filter is shown in the reader's zone, and kept in the address as UTC.
+document.addEventListener("DOMContentLoaded", () => {
+  for (const input of document.querySelectorAll("[data-moment]")) {
+    const stored = input.form.elements[input.dataset.moment];
+    const moment = new Date(stored.value);
+    if (!isNaN(moment)) input.value = new Date(moment - moment.getTimezoneOffset() * 60000).toISOString().slice(0, 16);
+    input.addEventListener("change", () => (stored.value = input.value && new Date(input.value).toISOString()));
+  }
+});
+
+// Addresses hold only the filters that are set.
+document.addEventListener("formdata", ({ target, formData }) => {
+  if (target.method === "get") for (const [key, value] of [...formData]) if (value === "") formData.delete(key);
+});
+
+document.addEventListener("click", (event) => {
+  const question = event.target.closest("[data-confirm]")?.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+  for (const menu of document.querySelectorAll("details.menu[open]")) menu.open = menu.contains(event.target);
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") document.querySelector("details.menu[open] summary")?.click();
+  if (event.key === "/" && !event.target.matches("input, textarea, select")) {
+    event.preventDefault();
+    document.getElementById("search")?.focus();
+  }
+});
+
+// Evictions that go all or not at all are chosen together.
+document.addEventListener("change", ({ target }) => {
+  if (target.name !== "eviction") return;
+  const boxes = [...target.form.querySelectorAll("[name=eviction]")];
+  for (const box of boxes) if (box.dataset.group && box.dataset.group === target.dataset.group) box.checked = target.checked;
+  target.form.querySelector("[data-needs-choice]").disabled = !boxes.some((box) => box.checked);
+});
+
+document.addEventListener("htmx:xhr:progress", ({ target, detail }) => {
+  const bar = target.querySelector("progress[data-upload]");
+  if (bar && detail.total) Object.assign(bar, { max: detail.total, value: Math.max(bar.value, detail.loaded) });
+});
+
+// htmx shows nothing of a request that fails.
+for (const name of ["htmx:responseError", "htmx:sendError"]) {
+  document.addEventListener(name, ({ detail }) => {
+    const said = new DOMParser().parseFromString(detail.xhr.responseText, "text/html").querySelector(".lead")?.textContent;
+    const alert = Object.assign(document.createElement("p"), { className: "alert alert-danger", role: "alert" });
+    alert.textContent = said ?? "The server did not answer. Reload the page to try again.";
+    detail.target.prepend(alert);
+  });
+}

@@ -56,18 +56,19 @@ def load_table(stored: KnowledgeTable) -> Knowledge | None:
 class Tables:
     """Finds tables for steps, and remembers which versions they got. `versions` are those of an earlier time."""
 
-    def __init__(self, versions: Mapping[str, int] | None = None) -> None:
-        self._stored = (
-            current_tables() if versions is None else KnowledgeTable.objects.filter(pk__in=versions.values())
-        )
+    def __init__(self, versions: Mapping[str, int] | None = None, *, else_current: bool = False) -> None:
+        self._versions, self._else_current = versions or {}, versions is None or else_current
         self._asked: dict[str, KnowledgeTable | None] = {}
         self._seen: set[tuple[int, bool]] = set()
 
     def find(self, name: str) -> Knowledge | None:
         if name not in self._asked:
-            table = self._asked[name] = (
-                self._stored.defer("rows").filter(name=name).first() if name.isprintable() else None
-            )
+            tables = KnowledgeTable.objects.none()
+            if name in self._versions:
+                tables = KnowledgeTable.objects.filter(pk=self._versions[name]).defer("rows")
+            elif self._else_current and name.isprintable():
+                tables = current_tables().filter(name=name)
+            table = self._asked[name] = tables.first()
             self._seen |= {(table.pk, table.expired)} if table else set()
         return load_table(table) if (table := self._asked[name]) else None
 

@@ -84,3 +84,20 @@ class KnowledgeTable(models.Model):
     @property
     def expired(self) -> bool:
         return self.expires_at <= timezone.now()
+
+
+class Activity(models.Model):
+    """How often something happened in a quarter of an hour, so that charts need not count the history."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="+")
+    slot = models.BigIntegerField()  # its start, in seconds since the epoch
+    what = models.CharField(max_length=20)  # an outcome of a decision or of an eviction
+    count = models.BigIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["slot", "what", "cluster"], name="one_count_of_a_slot")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.count} {self.what}"

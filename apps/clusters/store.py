@@ -7,10 +7,10 @@ behind a lock, and catches up from the log before it reads or writes.
 import json
 import threading
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import DatabaseError, connection, transaction
 from django.http import Http404
 from django.utils import timezone
 
@@ -144,6 +144,14 @@ def use_by_host(snapshot: Snapshot[Any]) -> dict[str, Scores]:
         for resource, column in snapshot.allocatable.items()
         if column.any()
     }
+
+
+def warm_up() -> None:
+    """Load the clusters before anybody asks for them."""
+    with suppress(DatabaseError), closing(connection):
+        for cluster in Cluster.objects.all()[:MAX_CACHED]:
+            with reading(cluster):
+                pass
 
 
 def write_checkpoint(cluster: Cluster) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from apps.clusters import store
+from apps.clusters import activity, store
 from apps.clusters.knowledge import Tables
 from apps.descheduling.models import Eviction, Outcome, Plan
 from apps.descheduling.planning import make_plan, placement_revisions, planner_for
@@ -63,6 +63,7 @@ def run_evictions(lease: Lease, notes: Collection[str] = ()) -> None:
             state.log(change)
         for row in rows:
             row.save(update_fields=["outcome", "actual", "detail", "finished"])
+        activity.count(run.cluster, (row.outcome for row in rows))
         evicted = sum(row.outcome == Outcome.EVICTED for row in rows)
         result = run.result | {"evicted": evicted, "skipped": len(rows) - evicted}
         lease.succeed(result, list(notes), done=len(rows), total=len(rows))
@@ -74,7 +75,7 @@ def _check_again(run: Run, state: store.State) -> tuple[list[Eviction], Change[A
     rows = list(Eviction.objects.filter(execution=run, outcome=Outcome.APPROVED).order_by("pk"))
     revision = pipelines.usable(run.pipeline, cluster.domain, "descheduling", "pipeline")
     placers = placement_revisions(cluster, run.options["placement"])
-    planner = planner_for(cluster, state.snapshot, revision, placers, Tables(), now)
+    planner = planner_for(cluster, state.snapshot, revision.spec, placers, Tables(), now)
     start, _ = planner.begin(only=())
 
     def unchanged(row: Eviction) -> bool:

@@ -19,7 +19,7 @@ from apps.runs import services as runs
 from apps.runs.leases import Lease
 from apps.runs.models import Kind, Run
 from apps.site.blobs import pack
-from restow.framework import Change, InputError, Problem, Snapshot
+from restow.framework import Change, InputError, PipelineSpec, Problem, Snapshot
 from restow.framework.snapshot import DEFAULT_SCHEDULER
 from restow.runtime.clusters import rebuilt
 from restow.runtime.descheduling.pipeline import DetectorPipeline
@@ -67,7 +67,7 @@ def placement_revisions(cluster: Cluster, placement: str | None) -> dict[str, Re
 def planner_for(
     cluster: Cluster,
     snapshot: Snapshot[Any],
-    revision: Revision,
+    spec: PipelineSpec,
     placers: Mapping[str, Revision],
     tables: Tables,
     now: datetime,
@@ -80,7 +80,7 @@ def planner_for(
             for scheduler, each in placers.items()
         }
     )
-    return DetectorPipeline(revision.spec, copy, placer, tables.find, now, cluster.name)
+    return DetectorPipeline(spec, copy, placer, tables.find, now, cluster.name)
 
 
 def make_plan(lease: Lease) -> None:
@@ -90,7 +90,7 @@ def make_plan(lease: Lease) -> None:
     with store.reading(run.cluster) as state:
         version, planner = (
             state.version,
-            planner_for(run.cluster, state.snapshot, revision, placers, tables, now),
+            planner_for(run.cluster, state.snapshot, revision.spec, placers, tables, now),
         )
     simulated = (
         simulate(planner, lambda done, total: lease.report(done=done, total=total))
@@ -132,8 +132,9 @@ def make_plan(lease: Lease) -> None:
 def why_not(plan: Plan, name: str) -> list[Report]:
     """What the plan made of a workload, or of those on a host, and why."""
     run, tables = plan.run, Tables(plan.report["knowledge"])
+    revision, placers = _revisions_of(run)
     with store.as_of(run.cluster, plan.cluster_version) as snapshot:
-        planner = planner_for(run.cluster, snapshot, *_revisions_of(run), tables, plan.made_at)
+        planner = planner_for(run.cluster, snapshot, revision.spec, placers, tables, plan.made_at)
     evictions = [
         {"workload": each.workload, "reason": each.reason}
         for each in run.evictions.only("workload", "findings", "run")

@@ -79,11 +79,16 @@ def import_file(
 def delete(name: str, based_on: int | None = None) -> None:
     revision = current(name)
     _check_base(revision.spec, revision, based_on)
-    if name == find_domain("kubernetes").default_pipeline().name:
-        raise ConflictError(f"{name} can be edited, but not deleted.")
-    if users := [cluster.name for cluster in Cluster.objects.all() if name in cluster.schedulers.values()]:
-        raise ConflictError(f"{name} stands for a scheduler of: {', '.join(users)}.")
+    if obstacle := obstacle_to_deleting(name):
+        raise ConflictError(obstacle)
     Pipeline.objects.filter(name=name).delete()
+
+
+def obstacle_to_deleting(name: str) -> str | None:
+    if name == find_domain("kubernetes").default_pipeline().name:
+        return f"{name} can be edited, but not deleted."
+    users = [cluster.name for cluster in Cluster.objects.all() if name in cluster.schedulers.values()]
+    return f"{name} stands for a scheduler of: {', '.join(users)}." if users else None
 
 
 def ensure_default(domain: str) -> str:

@@ -1,7 +1,20 @@
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+import io
 
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from apps.accounts.models import Role
+from apps.accounts.roles import needs
 from apps.pipelines import services
+from apps.pipelines.models import Revision
+from apps.pipelines.presenting import diff, yaml_of
+from apps.site.bodies import uploaded
+from restow.framework import RestowError
+from restow.runtime.files import Reader
+from restow.runtime.specs import export_pipelines, parse_pipeline, warnings_on
 from restow.runtime.writing import as_yaml
 
 
@@ -13,6 +26,78 @@ def pipeline_list(request: HttpRequest) -> HttpResponse:
 
 def pipeline_detail(request: HttpRequest, name: str) -> HttpResponse:
     revision = services.current(name)
-    readiness = services.readiness_checker()(revision.spec)
-    context = {"revision": revision, "readiness": readiness, "yaml": as_yaml([revision.spec.as_document()])}
+    context = {
+        "revision": revision,
+        "readiness": services.readiness_checker()(revision.spec),
+        "warnings": warnings_on(revision.spec),
+        "yaml": yaml_of(revision.spec),
+        "revisions": Paginator(Revision.objects.filter(name=name), 10).get_page(request.GET.get("page")),
+        "deletable": not services.obstacle_to_deleting(name),
+    }
     return render(request, "pipelines/detail.html", context)
+
+
+def revision_detail(request: HttpRequest, name: str, number: int) -> HttpResponse:
+    revision = get_object_or_404(Revision, name=name, number=number)
+    previous = Revision.objects.filter(name=name, number__lt=number).first()
+    current = services.all_current().filter(name=name).first()
+    context = {
+        "revision": revision,
+        "current": current,
+        "changes": diff(previous.spec if previous else None, revision.spec),
+        "restoring": current and diff(current.spec, revision.spec),
+    }
+    return render(request, "pipelines/revision.html", context)
+
+
+@require_POST
+@needs(Role.OPERATOR)
+def restore(request: HttpRequest, name: str, number: int) -> HttpResponse:
+    old = get_object_or_404(Revision, name=name, number=number)
+    based_on = request.POST.get("based_on", "")
+    saved, _ = services.save(
+        parse_pipeline(old.spec.as_document()),
+        str(request.user),
+        int(based_on) if based_on.isdecimal() else 0,
+    )
+    messages.success(request, f"Revision {number} is back, as revision {saved.number}.")
+    return redirect("pipeline", name)
+
+
+@needs(Role.OPERATOR)
+def import_file(request: HttpRequest) -> HttpResponse:
+    if request.method != "POST":
+        return render(request, "pipelines/import.html")
+    try:
+        pasted = io.BytesIO(request.POST.get("text", "").encode())
+        documents = (
+            uploaded(request, Reader()) if request.FILES else Reader().stream(pasted, "the pasted text")
+        )
+        name, skip_unknown = request.POST.get("name", "").strip(), "skip_unknown" in request.POST
+        revisions, notes = services.import_file(
+            documents, str(request.user), skip_unknown=skip_unknown, name=name
+        )
+    except RestowError as error:
+        return render(request, "pipelines/import.html", {"error": error})
+    messages.success(request, f"Imported {'; '.join(map(str, revisions))}.")
+    for note in notes:
+        messages.warning(request, note)
+    return redirect("pipeline", revisions[0].name)
+
+
+def export(request: HttpRequest, name: str) -> HttpResponse:
+    spec = services.current(name).spec
+    text = as_yaml([export_pipelines([spec])]) if "scheduler" in request.GET else yaml_of(spec)
+    return HttpResponse(
+        text,
+        content_type="application/yaml",
+        headers={"Content-Disposition": f'attachment; filename="{name}.yaml"'},
+    )
+
+
+@require_POST
+@needs(Role.OPERATOR)
+def delete(request: HttpRequest, name: str) -> HttpResponse:
+    services.delete(name)
+    messages.success(request, f"Deleted {name}. Its revisions stay, for the decisions that cite them.")
+    return redirect("pipelines")

@@ -3,6 +3,15 @@ from django.db.models import QuerySet
 
 from apps.placement.models import Decision, Outcome
 from apps.site.history import HistoryFilter
+from apps.site.sql import select
+
+# The few distinct values, by jumping through their index. A search by substring would read every decision.
+_COMBINATIONS = """WITH RECURSIVE found (value) AS (
+        SELECT MIN(refused_by) FROM placement_decision
+        UNION ALL
+        SELECT (SELECT MIN(refused_by) FROM placement_decision WHERE refused_by > value)
+        FROM found WHERE value IS NOT NULL
+    ) SELECT value FROM found"""
 
 
 class DecisionFilter(HistoryFilter):
@@ -13,4 +22,7 @@ class DecisionFilter(HistoryFilter):
     outcome = django_filters.ChoiceFilter(choices=Outcome.choices, label="Outcome", empty_label="Any")
 
     def refused_by(self, decisions: QuerySet[Decision], name: str, step: str) -> QuerySet[Decision]:
-        return decisions.filter(refused_by__contains=f"|{step}|")
+        (combinations,) = zip(*select(_COMBINATIONS), strict=True)
+        return decisions.filter(
+            refused_by__in=[each for each in combinations if each and f"|{step}|" in each]
+        )

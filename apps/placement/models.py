@@ -9,6 +9,8 @@ from apps.pipelines.models import Revision
 from apps.runs.models import Run
 from apps.site.blobs import unpack
 
+_SEARCHED = ("cluster", "run", "revision", "workload", "host", "outcome", "refused_by")
+
 
 class Outcome(models.TextChoices):
     PLACED = "placed"
@@ -57,11 +59,9 @@ class Decision(models.Model):
     class Meta:
         ordering = ("-id",)
         indexes = [
-            *(
-                models.Index(fields=[field, "id"])
-                for field in ("cluster", "run", "workload", "host", "outcome")
-            ),
-            models.Index(fields=["created"]),
+            *(models.Index(fields=[field, "id"]) for field in _SEARCHED),
+            models.Index(fields=["outcome", "cluster", "id"]),
+            models.Index(fields=["created", "id"]),
             models.Index(
                 fields=["idempotency_key"], name="decision_by_key", condition=~models.Q(idempotency_key="")
             ),

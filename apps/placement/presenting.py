@@ -3,29 +3,66 @@
 from collections import defaultdict
 from typing import Any
 
+from django.contrib.humanize.templatetags.humanize import ordinal
+
 from apps.placement.models import Decision
 from apps.placement.records import refusals
-from apps.site.charts import Figure, figure, text
+from apps.site.charts import PATTERNS, Figure, figure, text
 from apps.site.templatetags.display import number
+from restow.runtime.placement import Report
 
 
 def sentence(decision: Decision) -> str:
+    return verdict(decision.report, "would go" if decision.dry_run else "went")
+
+
+def verdict(report: Report, verb: str) -> str:
     """Who won, over whom, by how much, and which weigher decided it."""
-    report = decision.report
-    if not decision.host:
-        return f"{decision.workload} was not placed: {report['message']}"
-    went = f"{decision.workload} {'would go' if decision.dry_run else 'went'} to {decision.host}"
+    if not report["host"]:
+        return f"{report['workload']} stays pending: {report['message']}"
+    went = f"{report['workload']} {verb} to {report['host']}"
     if len(report["ranking"]) == 1:
         return f"{went}, the only host that passed every filter."
     winner, second = report["ranking"][:2]
-    if (lead := winner["total"] - second["total"]) == 0:
+    if winner["total"] == second["total"]:
         return (
             f"{went}, which tied with {second['host']} at {number(winner['total'])} and has the earlier name."
         )
-    gaps = {step: score - second["scores"][step] for step, score in winner["scores"].items()}
+    return f"{went}, {_lead(winner, second)} ahead of {second['host']}{_decided_by(winner, second)}."
+
+
+def why_not(report: Report, host: str) -> str:
+    """`report` may rank only the best hosts, but lists all that were refused."""
+    if host == report["host"]:
+        return f"{host} is the host that was chosen."
+    for each in report["rejected"]:
+        if each["host"] == host:
+            return " ".join(
+                f"{failure['step']} refused it: {failure['reason']}."
+                for failure in each.get("failures") or [each]
+            )
+    for place, ranked in enumerate(ranking := report["ranking"], 1):
+        if ranked["host"] == host and ranked["total"] == ranking[0]["total"]:
+            return f"It tied with {report['host']}, which has the earlier name."
+        if ranked["host"] == host:
+            behind = f"{_lead(ranking[0], ranked)} behind {report['host']}{_decided_by(ranking[0], ranked)}"
+            return f"It passed every filter and came {ordinal(place)}, {behind}."
+    return (
+        f"It passed every filter, but was not among the best {len(ranking)}."
+        if ranking
+        else f"It was not judged: {report['message']}"
+    )
+
+
+def _lead(winner: Report, other: Report) -> str:
+    lead = winner["total"] - other["total"]
+    return f"{number(lead)} {'point' if lead == 1 else 'points'}"
+
+
+def _decided_by(winner: Report, other: Report) -> str:
+    gaps = {step: score - other["scores"][step] for step, score in winner["scores"].items()}
     step = max(gaps, key=gaps.__getitem__, default=None)
-    decided = f"; {step} decided it, with {number(gaps[step])} more" if step else ""
-    return f"{went}, {number(lead)} {'point' if lead == 1 else 'points'} ahead of {second['host']}{decided}."
+    return f"; {step} decided it, by {number(gaps[step])}" if step else ""
 
 
 def funnel(decision: Decision) -> list[dict[str, Any]]:
@@ -41,18 +78,18 @@ def funnel(decision: Decision) -> list[dict[str, Any]]:
     return stages
 
 
-def score_rows(decision: Decision) -> list[dict[str, Any]]:
+def score_rows(report: Report) -> list[dict[str, Any]]:
     return [
         host | {"cells": [(score, host["raw"][step]) for step, score in host["scores"].items()]}
-        for host in decision.report["ranking"]
+        for host in report["ranking"]
     ]
 
 
-def score_chart(decision: Decision) -> Figure | None:
-    if not (ranking := decision.report["ranking"]):
+def score_chart(report: Report) -> Figure | None:
+    if not (ranking := report["ranking"]):
         return None
     hosts = [text(each["host"]) for each in ranking]
-    bars = [
+    bars: list[dict[str, Any]] = [
         {
             "type": "bar",
             "orientation": "h",
@@ -62,6 +99,10 @@ def score_chart(decision: Decision) -> Figure | None:
         }
         for step in ranking[0]["scores"]
     ]
+    for index, bar in enumerate(bars):  # patterns tell neighbours apart without colour
+        bar["marker"] = {
+            "pattern": {"shape": PATTERNS[index % len(PATTERNS)], "fillmode": "overlay", "fgopacity": 0.25}
+        }
     return figure(
         bars,
         barmode="relative",

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.db import connection, transaction
 
-from apps.clusters import store
+from apps.clusters import activity, store
 from apps.clusters.models import Cluster
 from apps.pipelines.models import Revision
 from apps.placement.engines import Engine, choose_revisions
@@ -63,6 +63,7 @@ def run_placement(lease: Lease) -> None:
                 Decision.objects.bulk_create(rows)
                 if not run.dry_run and (placed := [(row.workload, row.host) for row in rows if row.host]):
                     state.log(Change(assign=list(placed)))
+                activity.count(run.cluster, (row.outcome for row in rows if not row.dry_run))
                 lease.report(done=total - len(queue), total=total, result=_counts(outcomes))
         if connection.vendor == "sqlite":
             time.sleep(SQLITE_PAUSE_SECONDS)
@@ -95,6 +96,7 @@ def place_one(
         state.log(change)
         row.cluster = cluster
         row.save(force_insert=True)
+        activity.count(cluster, [row.outcome])
     return row
 
 

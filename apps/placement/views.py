@@ -1,40 +1,115 @@
+from typing import Any
+
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from apps.accounts.models import Role
 from apps.accounts.roles import needs
 from apps.clusters.services import find_cluster
+from apps.pipelines.models import Revision
 from apps.placement import presenting
 from apps.placement.filters import DecisionFilter
 from apps.placement.models import Decision
+from apps.placement.records import rejected_hosts
+from apps.placement.replay import replay
+from apps.placement.serializers import describe
 from apps.placement.services import start_placement
+from apps.site.blobs import unpack
+from apps.site.history import exported
 from apps.site.paging import older_page
+from restow.framework import RestowError, suggest
 
 
 @require_POST
 @needs(Role.OPERATOR)
 def start(request: HttpRequest, name: str) -> HttpResponse:
-    cluster = find_cluster(name)
-    run = start_placement(cluster, request.POST.get("pipeline"), "dry_run" in request.POST, str(request.user))
+    run = start_placement(
+        find_cluster(name), request.POST.get("pipeline"), "dry_run" in request.POST, str(request.user)
+    )
     return redirect("run", run.pk)
 
 
-def decision_list(request: HttpRequest) -> HttpResponse:
+def decision_list(request: HttpRequest) -> HttpResponseBase:
     search = DecisionFilter(request.GET, Decision.objects.prefetch_related("cluster", "revision"))
+    if file := exported(request, search, "decisions", describe):
+        return file
     return render(
-        request, "placement/list.html", {"page": older_page(request, search.qs), "form": search.form}
+        request, "placement/list.html", {"page": older_page(request, search.found), "form": search.form}
     )
 
 
 def decision_detail(request: HttpRequest, pk: int) -> HttpResponse:
-    decision = get_object_or_404(Decision.objects.select_related("cluster", "revision"), pk=pk)
+    decision = _find(pk)
+    report = decision.report
     context = {
         "decision": decision,
-        "report": decision.report,
+        "report": report,
         "sentence": presenting.sentence(decision),
         "funnel": presenting.funnel(decision),
-        "chart": presenting.score_chart(decision),
-        "scores": presenting.score_rows(decision),
+        "chart": presenting.score_chart(report),
+        "scores": presenting.score_rows(report),
+        "revisions": _revisions_for(decision),
     }
     return render(request, "placement/detail.html", context)
+
+
+def why_not(request: HttpRequest, pk: int) -> HttpResponse:
+    """From the record, or with `replay` in the query from the cluster as it was."""
+    decision, host = _find(pk), request.GET.get("host", "").strip()
+    context: dict[str, Any] = {"decision": decision, "host": host}
+    if host not in (names := unpack(decision.roster.names)):
+        context["error"] = f"there was no host named '{host}'; {suggest(host, names)}"
+    elif "replay" in request.GET and decision.revision:
+        context |= _replayed(decision, decision.revision)
+        if "replay" in context:
+            context["answer"] = presenting.why_not(context["replay"].report, host)
+    else:
+        record = decision.report | {"rejected": rejected_hosts(decision)}
+        context["answer"] = presenting.why_not(record, host)
+        context["more"] = all(each["host"] != host for each in record["ranking"]) and decision.revision
+    return render(request, "placement/why_not.html", context)
+
+
+def replay_under(request: HttpRequest, pk: int) -> HttpResponse:
+    decision = _find(pk)
+    revisions = {str(revision.pk): revision for revision in _revisions_for(decision)}
+    if not (revision := revisions.get(request.GET.get("revision", ""))):
+        return render(request, "placement/replay.html", {"error": "choose a revision"})
+    context: dict[str, Any] = {"decision": decision, "revision": revision}
+    context |= _replayed(decision, revision)
+    if "replay" in context:
+        report = context["replay"].report
+        context |= {
+            "sentence": presenting.verdict(report, "would go"),
+            "scores": presenting.score_rows(report)[:5],
+        }
+    return render(request, "placement/replay.html", context)
+
+
+def _find(pk: int) -> Decision:
+    return get_object_or_404(Decision.objects.select_related("cluster", "revision"), pk=pk)
+
+
+def _replayed(decision: Decision, revision: Revision) -> dict[str, Any]:
+    try:
+        return {"replay": replay(decision, revision)}
+    except RestowError as error:
+        return {"error": error}
+
+
+def _revisions_for(decision: Decision) -> list[Revision]:
+    """The latest of its own pipeline's, and every other pipeline's current one."""
+    own = Q(name=decision.revision.name) if decision.revision else Q(pk=None)
+    found = [
+        *Revision.objects.filter(own)[:30],
+        *Revision.objects.filter(~own, current_of__isnull=False).order_by("name"),
+    ]
+    found += [decision.revision] if decision.revision and decision.revision not in found else []
+    return [
+        each
+        for each in found
+        if (each.spec.domain, each.spec.purpose) == (decision.cluster.domain, "placement")
+    ]

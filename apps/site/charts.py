@@ -10,6 +10,7 @@ Figure: TypeAlias = dict[str, Any]
 
 # Told apart also by people with a colour vision deficiency.
 COLOURS = ("#4477aa", "#ee7733", "#009988", "#cc3311", "#66ccee", "#aa3377", "#ccbb44", "#999999")
+PATTERNS = ("", "/", ".", "x", "-", "\\", "+")
 SLOT_SECONDS = 900  # every time zone is a whole number of these from UTC
 
 

@@ -10,13 +10,15 @@ import msgspec
 from django.db.models import QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 
+from apps.clusters.models import Cluster
+from apps.pipelines.models import Revision
 from restow.framework import InputError, Problem
 
 
 class HistoryFilter(django_filters.FilterSet):  # type: ignore[misc]
     workload = django_filters.CharFilter(label="Workload")
-    cluster = django_filters.CharFilter("cluster__name", label="Cluster")
-    pipeline = django_filters.CharFilter("revision__name", label="Pipeline")
+    cluster = django_filters.CharFilter(method="of_cluster", label="Cluster")
+    pipeline = django_filters.CharFilter(method="of_pipeline", label="Pipeline")
     run = django_filters.NumberFilter(
         method="of_run", min_value=1, max_value=2**62, decimal_places=0, label="Run"
     )
@@ -25,6 +27,21 @@ class HistoryFilter(django_filters.FilterSet):  # type: ignore[misc]
 
     def of_run(self, rows: QuerySet[Any], name: str, run: int) -> QuerySet[Any]:
         return rows.filter(run=int(run)).order_by("id")
+
+    # Names become ids first, so that the database can walk one index in order and stop early.
+    def of_cluster(self, rows: QuerySet[Any], name: str, cluster: str) -> QuerySet[Any]:
+        return rows.filter(
+            cluster__in=list(Cluster.objects.filter(name=cluster).values_list("pk", flat=True))
+        )
+
+    def of_pipeline(self, rows: QuerySet[Any], name: str, pipeline: str) -> QuerySet[Any]:
+        return rows.filter(
+            revision__in=list(Revision.objects.filter(name=pipeline).values_list("pk", flat=True))
+        )
+
+    def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        timed = self.form.cleaned_data.get("since") or self.form.cleaned_data.get("until")
+        return super().filter_queryset(queryset.order_by("-created", "-id") if timed else queryset)  # type: ignore[no-any-return]
 
     @property
     def found(self) -> QuerySet[Any]:

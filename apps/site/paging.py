@@ -55,7 +55,13 @@ def older_page(request: HttpRequest, objects: QuerySet[Any], size: int = 50) -> 
     """For a browser: the rows after the id in `?after=`, and a link to the next ones. Nothing is counted."""
     after = request.GET.get("after", "")
     if after.isdecimal() and len(after) < 19:
-        objects = objects.filter(**{"pk__gt" if objects.query.order_by == ("id",) else "pk__lt": after})
+        order = objects.query.order_by
+        if "-created" in order and (
+            last := objects.model.objects.filter(pk=after).values_list("created").first()
+        ):
+            objects = objects.filter(created__lte=last[0]).exclude(created=last[0], pk__gte=after)
+        else:
+            objects = objects.filter(**{"pk__gt" if order == ("id",) else "pk__lt": after})
     rows = list(objects[: size + 1])
     link = replace_query_param(request.get_full_path(), "after", rows[size - 1].pk) if rows[size:] else None
     return {"rows": rows[:size], "next": link}

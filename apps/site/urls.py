@@ -1,5 +1,4 @@
 from django.urls import include, path
-from django.views.generic import RedirectView
 from drf_spectacular.renderers import OpenApiJsonRenderer, OpenApiYamlRenderer
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 from rest_framework.negotiation import DefaultContentNegotiation
@@ -10,7 +9,7 @@ from apps.descheduling.api import EvictionViewSet, PlanViewSet
 from apps.pipelines.api import PipelineViewSet, StepViewSet
 from apps.placement.api import DecisionViewSet, PlaceView
 from apps.runs.api import RunViewSet
-from apps.site import problems, views
+from apps.site import health, overview, problems
 
 api = SimpleRouter()
 api.register("clusters", ClusterViewSet)
@@ -32,9 +31,10 @@ urlpatterns = [
     path("api/v1/", include((api.urls, "api"))),
     path("api/schema/", schema, name="schema"),
     path("api/docs/", SpectacularSwaggerSplitView.as_view(), name="api-docs"),
-    path("healthz", views.alive),
-    path("readyz", views.ready),
-    path("", RedirectView.as_view(pattern_name="clusters"), name="home"),
+    path("healthz", health.alive),
+    path("readyz", health.ready),
+    path("", overview.overview, name="home"),
+    path("search/", overview.search, name="search"),
     path("", include("apps.accounts.urls")),
     path("", include("apps.clusters.urls")),
     path("", include("apps.descheduling.urls")),

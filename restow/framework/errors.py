@@ -26,7 +26,7 @@ class InputError(RestowError):
         super().__init__(self.problems, where)
 
     def within(self, where: str) -> "InputError":
-        return type(self)(self.problems, f"{where}: {self.where}" if self.where else where)
+        return type(self)(self.problems, ": ".join(filter(None, (where, self.where))))
 
     def __str__(self) -> str:
         text = "; ".join(map(str, self.problems))

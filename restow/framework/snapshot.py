@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
@@ -128,6 +128,10 @@ class Snapshot(ABC, Generic[W]):
     def labels_of(self, row: int) -> dict[str, str]:
         return {}
 
+    def restrictions_of(self, row: int) -> list[str]:
+        """What keeps workloads off a host, such as taints."""
+        return []
+
     def format_amount(self, resource: str, amount: int) -> str:
         return str(amount)
 
@@ -172,6 +176,21 @@ class Snapshot(ABC, Generic[W]):
         finally:
             for workload, sign in reversed(changes):
                 self._account(workload, -sign)
+
+    @contextmanager
+    def trying(self) -> Iterator[Callable[[W, str | None], None]]:
+        """Gives an `assign` whose every use is taken back on the way out."""
+        before: list[tuple[W, str | None]] = []
+
+        def assign(workload: W, host: str | None) -> None:
+            before.append((workload, workload.host))
+            self.assign(workload, host)
+
+        try:
+            yield assign
+        finally:
+            for workload, host in reversed(before):
+                self.assign(workload, host)
 
     def pending(self) -> list[W]:
         """Waiting workloads by priority, then creation time, then arrival."""

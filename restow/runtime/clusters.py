@@ -24,10 +24,9 @@ class OmittedError(RestowError):
 
     def __init__(self, omitted: Sequence[Key]) -> None:
         self.count = len(omitted)
+        self.finding = f"This dump omits {self.count} stored objects of its own kinds and namespaces ({_summary(omitted)})."
         super().__init__(
-            f"This dump omits {self.count} stored objects of its own kinds and namespaces "
-            f"({_summary(omitted)}). Send it again with replace=true to remove them, "
-            "or replace=false to keep them."
+            f"{self.finding} Send it again with replace=true to remove them, or replace=false to keep them."
         )
 
 

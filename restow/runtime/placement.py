@@ -1,7 +1,6 @@
 """Placing and explaining workloads, with the results as the plain data that every interface shows."""
 
-from collections.abc import Hashable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Hashable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -43,7 +42,9 @@ class Placer:
 
     def explain(self, workload: Workload) -> Report:
         """Every host's verdict, with the cluster unchanged. A running workload is judged as if it waited."""
-        with self._pending(workload) as host:
+        host = workload.host
+        with self.cluster.trying() as assign:
+            assign(workload, None)
             decision = self._decide(workload)
             report = self._report(decision, None)
             report["rejected"] = self._rejected(decision, in_full=bool(report["nearest"]))
@@ -59,15 +60,6 @@ class Placer:
             hint = f"it could be {', '.join(matches[:5])}" if matches else suggest(name, workloads)
             raise InputError(f"no single workload is named '{name}'; {hint}")
         return workloads[matches[0]]
-
-    @contextmanager
-    def _pending(self, workload: Workload) -> Iterator[str | None]:
-        host = workload.host
-        self.cluster.assign(workload, None)
-        try:
-            yield host
-        finally:
-            self.cluster.assign(workload, host)
 
     def _decide(self, workload: Workload) -> Decision:
         if pipeline := self.pipeline_for(workload):

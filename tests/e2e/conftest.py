@@ -1,10 +1,12 @@
 import os
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support.programs import program
 from tests.support.server import PASSWORD, restow_up
+
+expect.set_options(timeout=6_000)
 
 
 @pytest.fixture(scope="session")
@@ -21,20 +23,40 @@ def chromium():
 
 
 @pytest.fixture
-def page(chromium, server):
-    """Logged in as admin. The test fails on a script error, or on a request that leaves the server."""
-    context = chromium.new_context(base_url=server.url, viewport={"width": 1280, "height": 900})
-    page, faults = context.new_page(), []
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("pageerror", faults.append)
-    page.on(
-        "request",
-        lambda request: request.url.startswith((server.url, "data:", "blob:")) or faults.append(request.url),
-    )
-    page.goto("/")
-    page.get_by_label("Username").fill("admin")
-    page.get_by_label("Password").fill(PASSWORD)
-    page.get_by_role("button", name="Log in").click()
-    yield page
-    context.close()
+def log_in(chromium, server):
+    """Opens a browser and logs in. The test fails on a console error, or on a request that leaves the server."""
+    contexts, faults = [], []
+
+    def log_in(user="admin", password=PASSWORD, **options):
+        contexts.append(
+            chromium.new_context(
+                base_url=server.url, **{"viewport": {"width": 1280, "height": 900}, **options}
+            )
+        )
+        page = contexts[-1].new_page()
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on(
+            "request",
+            lambda sent: sent.url.startswith((server.url, "data:", "blob:")) or faults.append(sent.url),
+        )
+        page.on(
+            "dialog",
+            lambda dialog: faults.append(dialog.message) if dialog.type == "alert" else dialog.accept(),
+        )
+        page.goto("/")
+        page.get_by_label("Username").fill(user)
+        page.get_by_label("Password").fill(password)
+        page.get_by_role("button", name="Log in").click()
+        expect(page.get_by_role("heading", name="Overview")).to_be_visible()
+        return page
+
+    yield log_in
+    for context in contexts:
+        context.close()
     assert not faults
+
+
+@pytest.fixture
+def page(log_in):
+    return log_in()

@@ -1,9 +1,12 @@
+import re
+from collections.abc import Mapping
 from datetime import datetime
 from urllib.parse import quote
 
 from django import template
 from django.contrib.humanize.templatetags.humanize import naturaltime
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import mark_safe
 from rest_framework.utils.urls import replace_query_param
 
 register = template.Library()
@@ -19,7 +22,7 @@ _GOOD, _WARN, _BAD, _BUSY, _IDLE = (
 _STATES = {
     **dict.fromkeys(("ready", "succeeded", "placed", "evicted", "fresh"), _GOOD),
     **dict.fromkeys(("degraded", "pending", "skipped"), _WARN),
-    **dict.fromkeys(("not ready", "failed", "expired"), _BAD),
+    **dict.fromkeys(("not ready", "failed", "expired", "missing"), _BAD),
     **dict.fromkeys(("running", "approved"), _BUSY),
 }
 
@@ -44,7 +47,41 @@ def when(moment: datetime | None) -> str:
 
 @register.filter
 def number(value: float | None) -> str:
-    return "" if value is None else f"{value:,.4f}".rstrip("0").rstrip(".").replace("-0", "0", value > -5e-5)
+    return "" if value is None else f"{value:z,.4f}".rstrip("0").rstrip(".")
+
+
+@register.filter
+def quantity(amount: str) -> str:
+    """Bytes as people write them: 2Gi is 2 GiB, and 31488Mi is 30.8 GiB."""
+    if not (match := re.fullmatch(r"([\d.]+)([KMGTPE])i", amount)):
+        return amount
+    value, power = float(match[1]), "KMGTPE".index(match[2])
+    while value >= 1024 and power < 5:
+        value, power = value / 1024, power + 1
+    return f"{round(value, 1):g}\N{NO-BREAK SPACE}{'KMGTPE'[power]}iB"
+
+
+@register.filter
+def breakable(name: str) -> str:
+    """A CamelCase name that may wrap between its words."""
+    return format_html_join(
+        mark_safe("<wbr>"), "{}", ([word] for word in re.split(r"(?<=[a-z])(?=[A-Z])", name))
+    )
+
+
+@register.filter
+def amounts(resources: Mapping[str, str]) -> str:
+    return ", ".join(f"{quantity(amount)} {resource}" for resource, amount in resources.items()) or "nothing"
+
+
+@register.simple_tag(takes_context=True)
+def section(context: template.Context, title: str, path: str, *others: str) -> str:
+    """A link of the main navigation, marked where the reader is in it."""
+    here = context["request"].path
+    current = here == path or (path != "/" and here.startswith((path, *others)))
+    return format_html(
+        '<a class="nav-link" href="{}" aria-current="{}">{}</a>', path, "page" if current else "false", title
+    )
 
 
 @register.simple_tag(takes_context=True)

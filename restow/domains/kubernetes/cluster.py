@@ -52,6 +52,12 @@ class KubeCluster(Snapshot[PodWorkload]):
     def labels_of(self, row: int) -> dict[str, str]:
         return self.nodes.objects[row].metadata.labels
 
+    def restrictions_of(self, row: int) -> list[str]:
+        states = {"cordoned": self.nodes.cordoned[row], "not ready": not self.nodes.ready[row]}
+        return [state for state, holds in states.items() if holds] + [
+            f"taint {each}" for each in self.nodes.objects[row].spec.taints
+        ]
+
     def format_amount(self, resource: str, amount: int) -> str:
         return format_amount(resource, amount)
 

@@ -61,6 +61,12 @@ class DetectorPipeline:
         self.spec, self.cluster, self._placer = spec, cluster, placer
         self._context = Context(cluster, cluster_name, find_knowledge, now)
 
+    def with_spec(self, spec: PipelineSpec) -> "DetectorPipeline":
+        context = self._context
+        return DetectorPipeline(
+            spec, self.cluster, self._placer, context.find_knowledge, context.now, context.cluster_name
+        )
+
     def begin(self, only: Collection[str] | None = None, **options: Any) -> tuple[Plan, list[Watcher]]:
         """An empty plan, and the detectors that are ready; of those, `only` the ones with these labels."""
         rules_type = find_domain(self.spec.domain).eviction_rules

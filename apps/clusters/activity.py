@@ -1,0 +1,31 @@
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from django.db.models import Sum
+
+from apps.clusters.models import Activity, Cluster
+from apps.site.charts import SLOT_SECONDS
+from apps.site.sql import execute
+
+_ADD = """INSERT INTO clusters_activity (cluster_id, slot, what, count) VALUES (%s, %s, %s, %s)
+    ON CONFLICT (slot, what, cluster_id) DO UPDATE SET count = clusters_activity.count + excluded.count"""
+
+
+def count(cluster: Cluster, outcomes: Iterable[str]) -> None:
+    """Call in the transaction that stores them."""
+    for what, times in Counter(outcomes).items():
+        execute(_ADD, cluster.pk, int(time.time()) // SLOT_SECONDS * SLOT_SECONDS, str(what), times)
+
+
+def recent(days: int) -> dict[str, dict[datetime, int]]:
+    series: defaultdict[str, dict[datetime, int]] = defaultdict(dict)
+    rows = (
+        Activity.objects.filter(slot__gte=time.time() - days * 86400)
+        .values_list("what", "slot")
+        .annotate(Sum("count"))
+    )
+    for what, slot, times in rows:
+        series[what][datetime.fromtimestamp(slot, UTC)] = times
+    return series

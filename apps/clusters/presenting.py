@@ -1,0 +1,53 @@
+"""A snapshot, arranged for the cluster's pages."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from apps.site.charts import Figure, figure, text
+from restow.framework import Scores, Snapshot
+
+# From pale to dark, so that it reads without colour too.
+_SCALE = [[0, "#e8f1fb"], [0.5, "#6aa5dd"], [0.8, "#2b5fa8"], [1, "#7a1250"]]
+_WIDTH_TO_HEIGHT = 4
+
+
+def heat_map(snapshot: Snapshot[Any], shares: Scores, rows: list[int], link: str) -> Figure:
+    """A tile for each host, in the order of `rows`, in a grid whose tiles stay square at any count."""
+    width = max(math.ceil(math.sqrt(len(rows) * _WIDTH_TO_HEIGHT)), min(len(rows), 18))
+    names = [snapshot.names[row] for row in rows]
+
+    def grid(cells: list[Any]) -> list[list[Any]]:
+        cells = cells + [None] * (-len(cells) % width)
+        return [cells[start : start + width] for start in range(0, len(cells), width)]
+
+    gap = 3 if len(rows) < 300 else 1 if len(rows) < 10_000 else 0
+    tiles = {
+        "type": "heatmap",
+        "z": grid(np.round(shares[rows]).tolist()),
+        "text": grid(list(map(text, names))),
+        "hovertemplate": "%{text}: %{z}%<extra></extra>",
+        "texttemplate": "%{z}" if len(rows) <= 200 else "",
+        "colorbar": {"ticksuffix": "%", "thickness": 10, "outlinewidth": 0},
+        **{"zmin": 0, "zmax": 100, "colorscale": _SCALE, "xgap": gap, "ygap": gap, "hoverongaps": False},
+    }
+    height = int(np.clip(1100 / max(width, 18) * math.ceil(len(rows) / width) + 30, 140, 330))
+    hidden = {"visible": False, "constrain": "domain"}
+    axes = {"xaxis": hidden, "yaxis": hidden | {"autorange": "reversed", "scaleanchor": "x"}}
+    return figure([tiles], height=height, meta={"link": link}, **axes)
+
+
+def host_resources(snapshot: Snapshot[Any], row: int) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": resource,
+            "requested": snapshot.format_amount(
+                resource, requested := int(snapshot.requested[resource][row])
+            ),
+            "allocatable": snapshot.format_amount(resource, int(column[row])),
+            "percent": 100 * requested / int(column[row]),
+        }
+        for resource, column in snapshot.allocatable.items()
+        if column[row]
+    ]

@@ -1,0 +1,69 @@
+"""What would be decided otherwise under another pipeline. The cluster is left as it was."""
+
+from itertools import islice
+from typing import Any, NamedTuple
+
+from restow.framework import Snapshot, Workload
+from restow.runtime.descheduling.pipeline import DetectorPipeline
+from restow.runtime.pipeline import FilterWeigherPipeline
+
+SAMPLE = 100  # pending workloads, and as many running ones
+
+
+class Difference(NamedTuple):
+    workload: str
+    before: str
+    after: str
+
+
+def compare_placement(
+    before: FilterWeigherPipeline, after: FilterWeigherPipeline
+) -> tuple[int, list[Difference]]:
+    """How many decisions were compared, and those that differ.
+
+    Pending workloads are placed in turn. Running ones, one of each signature, are judged alone as if they waited.
+    """
+    cluster = before.cluster
+    running = {each.signature: each for each in cluster.workloads.values() if each.host}
+    sample = cluster.pending()[:SAMPLE], list(islice(running.values(), 0, None, len(running) // SAMPLE + 1))
+    return _differences(_placements(before, cluster, *sample), _placements(after, cluster, *sample), "")
+
+
+def compare_descheduling(
+    before: DetectorPipeline | None, after: DetectorPipeline
+) -> tuple[int, list[Difference]]:
+    return _differences(_evictions(before) if before else {}, _evictions(after), "stays")
+
+
+def _placements(
+    pipeline: FilterWeigherPipeline, cluster: Snapshot[Any], pending: list[Workload], running: list[Workload]
+) -> dict[str, str]:
+    outcomes = {}
+    with cluster.trying() as assign:
+        for workload in pending:
+            decision = pipeline.decide(workload)
+            outcomes[workload.name] = decision.host or "pending"
+            assign(workload, decision.host)
+    for workload in running:
+        with cluster.supposing(gone=[workload]):
+            outcomes[workload.name] = pipeline.decide(workload).host or "pending"
+    return outcomes
+
+
+def _evictions(pipeline: DetectorPipeline) -> dict[str, str]:
+    plan = pipeline.plan()
+    outcomes = {
+        name: f"goes to {each.destination}" if each.destination else "is removed"
+        for name, each in plan.evictions.items()
+    }
+    plan.undo()
+    return outcomes
+
+
+def _differences(
+    before: dict[str, str], after: dict[str, str], otherwise: str
+) -> tuple[int, list[Difference]]:
+    pairs = [
+        Difference(name, before.get(name, otherwise), after.get(name, otherwise)) for name in before | after
+    ]
+    return len(pairs), [pair for pair in pairs if pair.before != pair.after]

@@ -1,0 +1,130 @@
+"""In a real browser: edit a pipeline with confidence."""
+
+import re
+
+from playwright.sync_api import expect
+
+
+def step(page, name, kind="weighers"):
+    return page.locator(f"[data-path={kind}] .step", has=page.get_by_role("button", name=name, exact=True))
+
+
+def add(page, kind, name):
+    page.get_by_label(f"{kind} to add").select_option(name)
+    page.get_by_role("button", name=f"Add {kind}").click()
+    return step(page, name, f"{kind}s")
+
+
+def expect_yaml(page, pattern):
+    expect(page.get_by_label("YAML")).to_have_value(re.compile(pattern, re.S))
+
+
+def save(page, revision):
+    page.get_by_role("button", name="Save", exact=True).click()
+    expect(page.get_by_text(f"Saved revision {revision}.")).to_be_visible()
+
+
+def test_edit_a_pipeline_from_clone_to_rollback(page, server):
+    page.get_by_role("link", name="Pipelines", exact=True).click()
+    page.get_by_role("link", name="default-scheduler").click()
+    page.get_by_role("link", name="Clone").click()
+    page.get_by_role("textbox", name="name", exact=True).fill("mine")
+    save(page, 1)
+    page.get_by_role("link", name="Edit").click()
+
+    page.get_by_role("button", name="Move NodeName with").press("ArrowUp")
+    expect(page.get_by_role("button", name="Move NodeName with")).to_be_focused()
+    expect_yaml(page, "NodeName\n  - name: NodeUnschedulable")
+    page.get_by_role("button", name="Move NodePorts with").hover()
+    page.mouse.down()
+    target = page.get_by_role("button", name="Move NodeName with").bounding_box()
+    page.mouse.move(target["x"] + 5, target["y"], steps=20)
+    expect(page.locator(".step-name").first).to_have_text("NodePorts")
+    page.mouse.up()
+    expect_yaml(page, "filters:\n  - name: NodePorts")
+
+    fit = step(page, "NodeResourcesFit")
+    fit.get_by_label("Multiplier of").fill("9")
+    fit.get_by_role("button", name="NodeResourcesFit", exact=True).click()
+    fit.get_by_role("button", name="Set scoringStrategy").click()
+    fit.get_by_label("type").select_option("RequestedToCapacityRatio")
+    fit.get_by_role("button", name="Set requestedToCapacityRatio").click()
+    for number, (use, score) in enumerate((("0", "0"), ("100", "eleven")), 1):
+        fit.get_by_role("button", name="Add to shape").click()
+        point = fit.get_by_role("group", name=f"shape {number}")
+        point.get_by_label("utilization").fill(use)
+        point.get_by_label("score").fill(score)
+    expect(point.locator(".error")).to_contain_text("valid integer")
+    page.get_by_role("button", name="Save", exact=True).click()
+    expect(point.get_by_label("score")).to_have_value("eleven")
+    point.get_by_label("score").fill("10")
+    expect(fit.locator("polyline")).to_have_attribute("points", "30,110 30,110 290,10 290,10")
+
+    score = add(page, "weigher", "MetricScore")
+    score.get_by_label("knowledge").fill("absent")
+    score.get_by_label("column").fill("cpu")
+    expect(score.locator(".cause")).to_have_text("knowledge 'absent' is missing")
+    page.get_by_label("YAML").fill(page.get_by_label("YAML").input_value().replace("absent", "demo-load"))
+    expect(score.get_by_label("knowledge")).to_have_value("demo-load")
+    expect(score.locator(".state")).to_have_text("✓ ready")
+
+    page.get_by_label("Cluster to preview on").select_option("demo")
+    page.get_by_role("button", name="Preview").click()
+    expect(page.locator("#preview")).to_contain_text(
+        re.compile(r"[1-9]\d* of \d+ decisions on demo would differ")
+    )
+    save(page, 2)
+    assert server.api.get("pipelines/mine/").json()["weighers"][2]["multiplier"] == 9
+
+    page.get_by_role("link", name="Revision 1").click()
+    expect(page.locator("[data-sign='-']", has_text="MetricScore")).to_be_visible()
+    page.get_by_role("button", name="Roll back").click()
+    expect(page.get_by_text("Revision 1 is back, as revision 3.")).to_be_visible()
+
+
+def test_a_new_pipeline_of_detectors_with_maps(page, server):
+    page.goto("/pipelines/")
+    page.get_by_role("link", name="New for descheduling").click()
+    page.get_by_role("textbox", name="name", exact=True).fill("calm")
+    low = add(page, "detector", "LowNodeUtilization")
+    for name, value in (("thresholds", "40"), ("targetThresholds", "60")):
+        low.get_by_role("button", name=f"Add to {name}", exact=True).click()
+        page.keyboard.type("cpu")
+        low.get_by_label(f"{name} 1, value", exact=True).fill(value)
+    page.get_by_label("Cluster to preview on").select_option("demo")
+    page.get_by_role("button", name="Preview").click()
+    expect(page.locator("#preview")).to_contain_text("goes to node-")
+    save(page, 1)
+
+    assert server.api.get("pipelines/calm/").json()["detectors"][0]["params"] == {
+        "thresholds": {"cpu": 40},
+        "targetThresholds": {"cpu": 60},
+    }
+
+
+def test_broken_yaml_is_pointed_at_and_kept(page):
+    page.goto("/pipelines/default-scheduler/edit/")
+
+    page.get_by_label("YAML").fill("name: default-scheduler\nfilters: [")
+
+    expect(page.locator("#problems")).to_contain_text("not valid YAML")
+    expect(page.get_by_label("YAML")).to_have_value("name: default-scheduler\nfilters: [")
+
+
+def test_two_editors_get_a_conflict_and_lose_nothing(log_in, server):
+    server.api.post("pipelines/", json={"name": "shared"}).raise_for_status()
+    first, second = log_in(), log_in()
+    for page, text in ((first, "the first idea"), (second, "the second idea")):
+        page.goto("/pipelines/shared/edit/")
+        page.get_by_label("description").fill(text)
+    save(first, 2)
+
+    second.get_by_role("button", name="Save", exact=True).click()
+
+    expect(second.get_by_role("alert")).to_contain_text("admin saved revision 2 while you were editing")
+    expect(second.get_by_role("alert")).to_contain_text("+description: the first idea")
+    expect(second.get_by_label("description")).to_have_value("the second idea")
+    second.get_by_role("button", name="Save my draft over theirs").click()
+    expect(second.get_by_text("Saved revision 3.")).to_be_visible()
+    revisions = server.api.get("pipelines/shared/revisions/").json()["results"]
+    assert [each["description"] for each in revisions] == ["the second idea", "the first idea", ""]

@@ -1,0 +1,64 @@
+"""RESTOW_TEST_SCREENSHOTS names a folder in which to keep a picture of each page."""
+
+import os
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.pages import every_page
+
+AXE = (Path(__file__).parents[1] / "vendor/axe-core/axe.min.js").read_text()
+DESKTOP, PHONE = {"width": 1280, "height": 900}, {"width": 375, "height": 750}
+
+
+def serious_faults(page):
+    page.evaluate(AXE)
+    found = page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
+    return [
+        (each["id"], each["nodes"][0]["html"][:200])
+        for each in found
+        if each["impact"] in ("serious", "critical")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("theme", "viewport"),
+    [("light", DESKTOP), ("dark", DESKTOP), ("light", PHONE)],
+    ids=["light", "dark", "phone"],
+)
+def test_every_page_is_accessible_and_fits(log_in, server, theme, viewport, request):
+    page, faults = log_in(color_scheme=theme, viewport=viewport), {}
+    paths = every_page(
+        lambda path: server.api.get(path).json(), "demo", "demo-load-aware", "demo-rebalance", "demo-load"
+    )
+
+    for name, path in (paths | {"api": "/api/docs/"}).items():
+        policy = page.goto(path).headers["content-security-policy"]
+        expect(
+            page.locator("[data-chart]:not(.js-plotly-plot), #status:empty, #swagger-ui:empty")
+        ).to_have_count(0)
+        if name == "api":
+            expect(page.get_by_text("/api/v1/pipelines/import/")).to_be_visible()
+        if "editor" in name:
+            page.locator(".step-name").last.click()
+        if folder := os.environ.get("RESTOW_TEST_SCREENSHOTS"):
+            page.screenshot(path=f"{folder}/{name}-{request.node.callspec.id}.png", full_page=True)
+        assert policy.startswith("default-src 'self';")
+        assert "script-src" not in policy
+        wide = page.evaluate("document.documentElement.scrollWidth") > viewport["width"]
+        faults[name] = serious_faults(page) + ["scrolls sideways"] * wide
+
+    assert {name: found for name, found in faults.items() if found} == {}
+
+
+def test_times_are_in_the_readers_zone_and_the_theme_can_be_switched(log_in):
+    page = log_in(timezone_id="Asia/Tokyo", locale="en-GB")
+    page.goto("/decisions/?since=2020-01-01T00:00:00Z")
+
+    expect(page.get_by_label("Since")).to_have_value("2020-01-01T09:00")
+    assert page.locator("time").first.get_attribute("title").endswith("GMT+9")
+    page.locator("header summary").click()
+    page.get_by_role("button", name="light and dark").click()
+    page.reload()
+    expect(page.locator("html")).to_have_attribute("data-bs-theme", "dark")

@@ -1,0 +1,43 @@
+"""The address of every page, filled in from what a server holds."""
+
+from urllib.parse import quote
+
+
+def every_page(read, cluster, pipeline, detectors, table):
+    """`read` gets a path below /api/v1/ as data."""
+
+    def first(path):
+        return read(f"{path}{'&' if '?' in path else '?'}limit=1&cluster={cluster}")["results"][0]
+
+    placed, pending, eviction = (
+        first("decisions/?outcome=placed"),
+        first("decisions/?outcome=pending"),
+        first("evictions/"),
+    )
+    return {
+        "overview": "/",
+        "search": f"/search/?q={quote(placed['host'][:-1])}",
+        "clusters": "/clusters/",
+        "cluster": f"/clusters/{cluster}/",
+        "host": f"/clusters/{cluster}/host/?name={quote(eviction['host'])}",
+        "workload": f"/clusters/{cluster}/workload/?name={quote(eviction['workload'])}",
+        "upload": "/upload/",
+        "knowledge": "/knowledge/",
+        "table": f"/knowledge/{table}/",
+        "pipelines": "/pipelines/",
+        "pipeline": f"/pipelines/{pipeline}/",
+        "revision": f"/pipelines/{pipeline}/revisions/1/",
+        "editor": f"/pipelines/{pipeline}/edit/",
+        "detector-editor": f"/pipelines/{detectors}/edit/",
+        "import": "/pipelines/import/",
+        "decisions": "/decisions/",
+        "decision": f"/decisions/{placed['id']}/",
+        "pending-decision": f"/decisions/{pending['id']}/",
+        "evictions": "/evictions/",
+        "plan": f"/plans/{eviction['run']}/",
+        "runs": "/runs/",
+        "run": f"/runs/{placed['run']}/",
+        "access": "/access/",
+        "password": "/accounts/password/",
+        "login": "/accounts/login/",
+    }
