@@ -14,8 +14,8 @@ _WIDTH_TO_HEIGHT = 4
 
 
 def heat_map(snapshot: Snapshot[Any], shares: Scores, rows: list[int], link: str) -> Figure:
-    """A tile for each host, in the order of `rows`, in a grid whose tiles stay square at any count."""
-    width = max(math.ceil(math.sqrt(len(rows) * _WIDTH_TO_HEIGHT)), min(len(rows), 18))
+    """A tile for each host, in the order of `rows`, in a grid that fills the same space at any count."""
+    width = max(math.ceil(math.sqrt(len(rows) * _WIDTH_TO_HEIGHT)), min(len(rows), 12))
     names = [snapshot.names[row] for row in rows]
 
     def grid(cells: list[Any]) -> list[list[Any]]:
@@ -32,9 +32,9 @@ def heat_map(snapshot: Snapshot[Any], shares: Scores, rows: list[int], link: str
         "colorbar": {"ticksuffix": "%", "thickness": 10, "outlinewidth": 0},
         **{"zmin": 0, "zmax": 100, "colorscale": _SCALE, "xgap": gap, "ygap": gap, "hoverongaps": False},
     }
-    height = int(np.clip(1100 / max(width, 18) * math.ceil(len(rows) / width) + 30, 140, 330))
-    hidden = {"visible": False, "constrain": "domain"}
-    axes = {"xaxis": hidden, "yaxis": hidden | {"autorange": "reversed", "scaleanchor": "x"}}
+    height = int(np.clip(1100 / max(width, 24) * math.ceil(len(rows) / width) + 30, 140, 330))
+    hidden = {"visible": False}
+    axes = {"xaxis": hidden, "yaxis": hidden | {"autorange": "reversed"}}
     return figure([tiles], height=height, meta={"link": link}, **axes)
 
 

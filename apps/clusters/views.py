@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from django.contrib import messages
 from django.core.paginator import Paginator
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -21,6 +22,7 @@ from apps.clusters.services import describe_workload, find_cluster
 from apps.descheduling.filters import EvictionFilter
 from apps.descheduling.models import Eviction
 from apps.pipelines.services import all_current, readiness_checker
+from apps.placement.filters import DecisionFilter
 from apps.placement.models import Decision
 from apps.placement.presenting import sentence
 from apps.runs.models import Run
@@ -68,9 +70,8 @@ def host_detail(request: HttpRequest, name: str) -> HttpResponse:
                 "restrictions": snapshot.restrictions_of(row),
                 "workloads": [describe_workload(snapshot, each) for each in names],
             }
-    context["decisions"] = list(Decision.objects.filter(cluster=cluster, host=host or "/")[:ROWS])
-    evictions = Eviction.objects.filter(cluster=cluster).prefetch_related("revision")
-    context["evictions"] = list(EvictionFilter({"host": host or "/"}, evictions).qs[:ROWS])
+    decisions, evictions = _history(cluster=cluster.name, host=host)
+    context |= {"decisions": list(decisions[:ROWS]), "evictions": list(evictions[:ROWS])}
     if row is None and not (context["decisions"] or context["evictions"]):
         raise Http404(f"{cluster} has no host named '{host}'.")
     return render(request, "clusters/host.html", context | {"present": row is not None})
@@ -80,12 +81,7 @@ def workload_story(request: HttpRequest, name: str) -> HttpResponse:
     cluster, workload = find_cluster(name), request.GET.get("name", "")
     with store.reading(cluster) as state:
         now = describe_workload(state.snapshot, workload) if workload in state.snapshot.workloads else None
-    decisions = Decision.objects.filter(cluster=cluster, workload=workload).prefetch_related(
-        "revision", "run"
-    )[:STORY]
-    evictions = Eviction.objects.filter(cluster=cluster, workload=workload).prefetch_related("revision")[
-        :STORY
-    ]
+    decisions, evictions = (rows[:STORY] for rows in _history(cluster=cluster.name, workload=workload))
     events = [{"at": each.created, "decision": each, "sentence": sentence(each)} for each in decisions]
     events += ({"at": each.finished or each.created, "eviction": each} for each in evictions)
     if not (now or events):
@@ -146,6 +142,14 @@ def knowledge_detail(request: HttpRequest, name: str) -> HttpResponse:
     return render(
         request, "clusters/table.html", {"table": stored, "page": page, "columns": columns, "cells": cells}
     )
+
+
+def _history(**search: str) -> tuple[QuerySet[Any], QuerySet[Any]]:
+    decisions = Decision.objects.prefetch_related("revision", "run")
+    evictions = Eviction.objects.prefetch_related("revision", "cluster")
+    if not all(search.values()):
+        return decisions.none(), evictions.none()
+    return DecisionFilter(search, decisions).found, EvictionFilter(search, evictions).found
 
 
 def _hosts(request: HttpRequest, cluster: Cluster, snapshot: Snapshot[Any]) -> dict[str, Any]:

@@ -12,7 +12,9 @@ class EvictionFilter(HistoryFilter):
     step = django_filters.CharFilter(
         method="found_by", label="Detector", help_text="Any detector that found it."
     )
-    outcome = django_filters.ChoiceFilter(choices=Outcome.choices, label="Outcome", empty_label="Any")
+    outcome = django_filters.ChoiceFilter(
+        method="of_outcome", choices=Outcome.choices, label="Outcome", empty_label="Any"
+    )
 
     def touching(self, evictions: QuerySet[Eviction], name: str, host: str) -> QuerySet[Eviction]:
         return evictions.filter(Q(host=host) | Q(actual=host) | Q(actual="", destination=host))

@@ -23,7 +23,7 @@ from restow.framework import Change, InputError, PipelineSpec, Problem, Snapshot
 from restow.framework.snapshot import DEFAULT_SCHEDULER
 from restow.runtime.clusters import rebuilt
 from restow.runtime.descheduling.pipeline import DetectorPipeline
-from restow.runtime.descheduling.reports import explain_staying, report_on
+from restow.runtime.descheduling.reports import explain_staying, report_on, shared_findings
 from restow.runtime.descheduling.simulation import simulate
 from restow.runtime.pipeline import FilterWeigherPipeline
 from restow.runtime.placement import Placer, Report
@@ -98,7 +98,7 @@ def make_plan(lease: Lease) -> None:
         else None
     )
     before, plan = _use(planner.cluster), planner.plan()
-    report = report_on(plan)
+    report = report_on(plan) | {"shared_findings": shared_findings(plan)}
     use = {
         resource: [shares, after]
         for (resource, shares), after in zip(before.items(), _use(planner.cluster).values(), strict=True)

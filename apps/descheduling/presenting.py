@@ -48,11 +48,7 @@ def overlap(plan: Plan) -> list[dict[str, Any]]:
             each | {"shared": shared}
             for each, shared in zip(simulation["detectors"], simulation["overlap"], strict=True)
         ]
-    found = [list(each.reasons) for each in plan.run.evictions.only("findings", "run")]
-    found += (each["detectors"] for each in plan.report["spared"])
-    pairs = Counter((one, other) for labels in found for one in labels for other in labels)
-    labels = list(dict.fromkeys(one for one, _ in pairs))
-    return [{"name": one, "shared": [pairs[one, other] for other in labels]} for one in labels]
+    return plan.report["shared_findings"]  # type: ignore[no-any-return]
 
 
 def timeline(rows: Sequence[Row]) -> Figure | None:
@@ -90,6 +86,7 @@ def flows(rows: Sequence[Row]) -> Figure | None:
     sankey = {
         "type": "sankey",
         "valueformat": "d",
+        "textfont": {"shadow": "none"},
         "node": {
             "label": [text(host) for _, host in nodes],
             "color": [COLOURS[side] for side, _ in nodes],
@@ -104,4 +101,4 @@ def flows(rows: Sequence[Row]) -> Figure | None:
             "color": "rgba(128, 140, 160, 0.3)",
         },
     }
-    return figure([sankey], height=max(260, 12 * len(nodes)))
+    return figure([sankey], height=max(260, 16 * len(nodes)))

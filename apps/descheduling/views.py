@@ -36,7 +36,7 @@ def start(request: HttpRequest, name: str) -> HttpResponse:
 
 def plan_detail(request: HttpRequest, pk: int) -> HttpResponse:
     plan = get_object_or_404(Plan.objects.select_related("run__cluster"), pk=pk)
-    evictions, spared = plan.run.evictions.order_by("pk"), plan.report["spared"]
+    evictions, spared = plan.run.evictions.prefetch_related("cluster").order_by("pk"), plan.report["spared"]
     held_by = request.GET.get("held_by")
     context = {
         "plan": plan,
@@ -44,7 +44,7 @@ def plan_detail(request: HttpRequest, pk: int) -> HttpResponse:
         "evictions": Paginator(evictions, PAGE_SIZE).get_page(request.GET.get("page")),
         "proposed": evictions.filter(outcome=Outcome.PROPOSED).count(),
         "holds": Counter(each["held_by"] for each in spared).most_common(),
-        "spared": Paginator([each for each in spared if held_by in (None, each["held_by"])], 25).get_page(
+        "spared": Paginator([each for each in spared if held_by in (None, each["held_by"])], 10).get_page(
             request.GET.get("spared")
         ),
         "use_charts": presenting.use_charts(plan),

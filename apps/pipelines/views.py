@@ -12,7 +12,7 @@ from apps.pipelines import services
 from apps.pipelines.models import Revision
 from apps.pipelines.presenting import diff, yaml_of
 from apps.site.bodies import uploaded
-from restow.framework import RestowError
+from restow.framework import InputError, PipelineSpec, RestowError
 from restow.runtime.files import Reader
 from restow.runtime.specs import export_pipelines, parse_pipeline, warnings_on
 from restow.runtime.writing import as_yaml
@@ -32,6 +32,7 @@ def pipeline_detail(request: HttpRequest, name: str) -> HttpResponse:
         "warnings": warnings_on(revision.spec),
         "yaml": yaml_of(revision.spec),
         "revisions": Paginator(Revision.objects.filter(name=name), 10).get_page(request.GET.get("page")),
+        "export_obstacle": _export_obstacle(revision.spec),
         "deletable": not services.obstacle_to_deleting(name),
     }
     return render(request, "pipelines/detail.html", context)
@@ -101,3 +102,11 @@ def delete(request: HttpRequest, name: str) -> HttpResponse:
     services.delete(name)
     messages.success(request, f"Deleted {name}. Its revisions stay, for the decisions that cite them.")
     return redirect("pipelines")
+
+
+def _export_obstacle(spec: PipelineSpec) -> str:
+    try:
+        export_pipelines([spec])
+    except InputError as error:
+        return error.problems[0].message
+    return ""

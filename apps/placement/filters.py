@@ -19,10 +19,12 @@ class DecisionFilter(HistoryFilter):
     step = django_filters.CharFilter(
         method="refused_by", label="Filter", help_text="One that refused some host."
     )
-    outcome = django_filters.ChoiceFilter(choices=Outcome.choices, label="Outcome", empty_label="Any")
+    outcome = django_filters.ChoiceFilter(
+        method="of_outcome", choices=Outcome.choices, label="Outcome", empty_label="Any"
+    )
 
     def refused_by(self, decisions: QuerySet[Decision], name: str, step: str) -> QuerySet[Decision]:
         (combinations,) = zip(*select(_COMBINATIONS), strict=True)
-        return decisions.filter(
-            refused_by__in=[each for each in combinations if each and f"|{step}|" in each]
+        return self.among(
+            decisions, "refused_by", (each for each in combinations if each and f"|{step}|" in each)
         )

@@ -61,7 +61,8 @@ class Decision(models.Model):
         indexes = [
             *(models.Index(fields=[field, "id"]) for field in _SEARCHED),
             models.Index(fields=["outcome", "cluster", "id"]),
-            models.Index(fields=["created", "id"]),
+            # A search by time tests the broad filters on this index, without reading rows.
+            models.Index(fields=["created", "id", "cluster", "outcome", "revision", "refused_by"]),
             models.Index(
                 fields=["idempotency_key"], name="decision_by_key", condition=~models.Q(idempotency_key="")
             ),

@@ -62,7 +62,7 @@ def _lead(winner: Report, other: Report) -> str:
 def _decided_by(winner: Report, other: Report) -> str:
     gaps = {step: score - other["scores"][step] for step, score in winner["scores"].items()}
     step = max(gaps, key=gaps.__getitem__, default=None)
-    return f"; {step} decided it, by {number(gaps[step])}" if step else ""
+    return f"; {step} decided it (+{number(gaps[step])})" if step else ""
 
 
 def funnel(decision: Decision) -> list[dict[str, Any]]:
@@ -99,6 +99,10 @@ def score_chart(report: Report) -> Figure | None:
         }
         for step in ranking[0]["scores"]
     ]
+    # Weighers that score all alike would dwarf those that decide. The legend brings them back.
+    alike = [bar for bar in bars if len(set(bar["x"])) == 1]
+    for bar in alike if (hiding := 0 < len(alike) < len(bars)) else ():
+        bar["visible"] = "legendonly"
     for index, bar in enumerate(bars):  # patterns tell neighbours apart without colour
         bar["marker"] = {
             "pattern": {"shape": PATTERNS[index % len(PATTERNS)], "fillmode": "overlay", "fgopacity": 0.25}
@@ -107,6 +111,6 @@ def score_chart(report: Report) -> Figure | None:
         bars,
         barmode="relative",
         height=130 + 28 * len(hosts),
-        xaxis={"title": {"text": "Weighted score"}},
+        xaxis={"title": {"text": "Weighted scores that differ" if hiding else "Weighted score"}},
         yaxis={"autorange": "reversed", "type": "category"},
     )

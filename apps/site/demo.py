@@ -20,7 +20,7 @@ NAME = AUTHOR = "demo"
 def load_demo() -> None:
     if Cluster.objects.filter(name=NAME).exists():
         return
-    made = SyntheticCluster(nodes=36, running=330, seed=7)
+    made = SyntheticCluster(nodes=36, running=230, seed=7)
     pending = made.pending(70)
     load = random.Random(7)
     rows = [
@@ -32,7 +32,7 @@ def load_demo() -> None:
     _upload(cluster, made.objects + pending + [_oversized_pod()])
     execute(start_placement(cluster, "demo-load-aware", dry_run=True, author=AUTHOR).pk)
     execute(start_placement(cluster, None, dry_run=False, author=AUTHOR).pk)
-    for total, dry_run in ((12, False), (40, True)):
+    for total, dry_run in ((6, False), (40, True)):
         _save_rebalancing_pipeline(total)
         execute(start_descheduling(cluster, "demo-rebalance", AUTHOR, dry_run=dry_run, simulation=dry_run).pk)
 
@@ -52,7 +52,7 @@ def _save_load_aware_pipeline(cluster: Cluster) -> None:
 
 
 def _save_rebalancing_pipeline(total: int) -> None:
-    thresholds = {"thresholds": {"cpu": 40}, "targetThresholds": {"cpu": 70}}
+    thresholds = {"thresholds": {"cpu": 45}, "targetThresholds": {"cpu": 60}}
     detectors = [
         {"name": "RemovePodsViolatingTopologySpreadConstraint"},
         {"name": "LowNodeUtilization", "params": thresholds},

@@ -7,7 +7,9 @@ from typing import Any
 
 import django_filters
 import msgspec
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
+from django.db.models.functions import Coalesce
+from django.db.models.lookups import In
 from django.http import HttpRequest, StreamingHttpResponse
 
 from apps.clusters.models import Cluster
@@ -28,16 +30,26 @@ class HistoryFilter(django_filters.FilterSet):  # type: ignore[misc]
     def of_run(self, rows: QuerySet[Any], name: str, run: int) -> QuerySet[Any]:
         return rows.filter(run=int(run)).order_by("id")
 
-    # Names become ids first, so that the database can walk one index in order and stop early.
     def of_cluster(self, rows: QuerySet[Any], name: str, cluster: str) -> QuerySet[Any]:
-        return rows.filter(
-            cluster__in=list(Cluster.objects.filter(name=cluster).values_list("pk", flat=True))
+        return self.among(
+            rows, "cluster_id", Cluster.objects.filter(name=cluster).values_list("pk", flat=True)
         )
 
     def of_pipeline(self, rows: QuerySet[Any], name: str, pipeline: str) -> QuerySet[Any]:
-        return rows.filter(
-            revision__in=list(Revision.objects.filter(name=pipeline).values_list("pk", flat=True))
+        return self.among(
+            rows, "revision_id", Revision.objects.filter(name=pipeline).values_list("pk", flat=True)
         )
+
+    def of_outcome(self, rows: QuerySet[Any], name: str, outcome: str) -> QuerySet[Any]:
+        return self.among(rows, "outcome", [outcome])
+
+    def among(self, rows: QuerySet[Any], column: str, values: Iterable[object]) -> QuerySet[Any]:
+        """A filter on a column that has few distinct values.
+
+        SQLite would walk its index even where a narrower filter has one. Wrapping the column rules that out.
+        """
+        narrowed = any(map(self.form.cleaned_data.get, ("run", "workload", "host", "since", "until")))
+        return rows.filter(In(Coalesce(column, column) if narrowed else F(column), list(values)))
 
     def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
         timed = self.form.cleaned_data.get("since") or self.form.cleaned_data.get("until")

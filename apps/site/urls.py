@@ -30,7 +30,7 @@ urlpatterns = [
     path("api/v1/clusters/<str:name>/place/", PlaceView.as_view()),
     path("api/v1/", include((api.urls, "api"))),
     path("api/schema/", schema, name="schema"),
-    path("api/docs/", SpectacularSwaggerSplitView.as_view(), name="api-docs"),
+    path("api/docs/", SpectacularSwaggerSplitView.as_view(template_name="api.html"), name="api-docs"),
     path("healthz", health.alive),
     path("readyz", health.ready),
     path("", overview.overview, name="home"),

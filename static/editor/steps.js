@@ -69,7 +69,7 @@ export function stepList(kind, draft, settings, announce) {
     draft.splice(path, steps.length, 0, [step], `${spell([...path, steps.length])} name`);
   }
 
-  const list = element("ol", { class: "steps" }, steps.map((step, index) => card(isMap(step) ? step : {}, index)));
+  const list = element("ol", { class: "step-list" }, steps.map((step, index) => card(isMap(step) ? step : {}, index)));
   Sortable.create(list, { handle: ".grip", animation: 120, forceFallback: true, onUpdate: (drag) => move(drag.oldIndex, drag.newIndex) });
   const summary = (name) => known.find((step) => step.name === name)?.description.split("\n\n")[0] ?? "";
   const catalogue = element(

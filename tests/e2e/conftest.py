@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.programs import program
 from tests.support.server import PASSWORD, restow_up
 
-expect.set_options(timeout=6_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="session")

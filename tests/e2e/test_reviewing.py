@@ -118,7 +118,9 @@ def test_a_newer_dump_asks_about_what_it_omits(page):
 
 def test_markup_in_names_stays_text(page, server):
     evil, formula = '<a href="//x.invalid"><img src=x onerror=alert(1)>b</a>', "=1+1"
-    hosts = [{"kind": "Host", "name": name, "resources": {evil: 4}} for name in (evil, formula)]
+    hosts = [
+        {"kind": "Host", "name": name, "resources": {evil: size}} for name, size in ((evil, 4), (formula, 3))
+    ]
     work = [
         {"kind": "Workload", "name": name, "resources": {evil: 1}, "movable": True}
         for name in (evil, formula)

@@ -1,5 +1,7 @@
 """Plans as the plain data that every interface shows, and the answer to "why was this not moved?"."""
 
+from collections import Counter
+from itertools import product
 from typing import Any
 
 from restow.framework import Candidate, InputError, Workload, suggest
@@ -30,6 +32,14 @@ def report_on(plan: Plan) -> Report:
         "spared": spared,
         "left_out": plan.left_out,
     }
+
+
+def shared_findings(plan: Plan) -> list[Report]:
+    """For each detector that found something, how many workloads it shares with each such detector."""
+    findings = (*plan.evictions.values(), *plan.spared.values())
+    pairs = Counter(pair for finding in findings for pair in product(finding.reasons, repeat=2))
+    labels = [step.label for step in plan.spec.detectors if pairs[step.label, step.label]]
+    return [{"name": one, "shared": [pairs[one, other] for other in labels]} for one in labels]
 
 
 def explain_staying(pipeline: DetectorPipeline, report: Report, name: str) -> list[Report]:

@@ -107,13 +107,13 @@ class Room:
             if left <= 0:
                 return Hold(
                     NO_DESTINATION,
-                    f"{NO_DESTINATION}: the nodes that could take it have no {resource} to spare",
+                    f"{NO_DESTINATION}: the target nodes have no {resource} to spare",
                 )
         own = workload.shape.tolerations
         if all(len(own) < len(taints) or untolerated(taints, own, _ALL_EFFECTS) for taints in self._taints):
             return Hold(
                 NO_DESTINATION,
-                f"{NO_DESTINATION}: the nodes that could take it all have taints that it does not tolerate",
+                f"{NO_DESTINATION}: the target nodes all have taints that it does not tolerate",
             )
         return None
 
