@@ -1,5 +1,6 @@
 """The `restow` command. File commands need no server; the rest are Django management commands."""
 
+import io
 import sys
 
 from restow.runtime import tune_process
@@ -8,10 +9,14 @@ from restow.runtime import tune_process
 def main() -> None:
     tune_process()
     from restow.cli.app import app
+    from restow.cli.output import printable
     from restow.framework import RestowError
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # files that we print are UTF-8 in any locale
 
     try:
         app()
     except RestowError as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2)

@@ -9,8 +9,12 @@ import msgspec
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
+def printable(text: str) -> str:
+    return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
 def print_text(text: str) -> None:
-    print(_CONTROL.sub("\N{REPLACEMENT CHARACTER}", text))
+    print(printable(text))
 
 
 def print_json(data: object) -> None:
@@ -25,7 +29,7 @@ def print_yaml(documents: Iterable[object]) -> None:
 
 def print_notes(notes: Iterable[str]) -> None:
     for note in notes:
-        print(f"note: {_CONTROL.sub('', note)}", file=sys.stderr)
+        print(f"note: {printable(note)}", file=sys.stderr)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], indent: str = "") -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
 from restow.framework.errors import InputError, Problem, suggest
@@ -21,6 +21,16 @@ class StepParams(BaseModel):
         serialize_by_alias=True,
         defer_build=True,
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, data: object) -> object:
+        """In YAML a key with nothing after it is null."""
+        return (
+            {key: value for key, value in data.items() if value is not None}
+            if isinstance(data, dict)
+            else data
+        )
 
 
 Model = TypeVar("Model", bound=BaseModel)

@@ -28,11 +28,6 @@ class StepSpec(StepParams):
     def label(self) -> str:
         return self.id or self.name
 
-    @field_validator("params", mode="before")
-    @classmethod
-    def _empty_key(cls, value: object) -> object:
-        return {} if value is None else value
-
 
 class WeigherSpec(StepSpec):
     multiplier: float = Field(default=1, ge=-1e9, le=1e9, description="Negative inverts the weigher.")
@@ -103,10 +98,10 @@ class PipelineSpec(StepParams):
             raise ValueError("limits, protections, hostSelector and schedule need detectors")
         return self
 
-    @field_validator("filters", "weighers", "detectors", mode="before")
+    @field_validator("kind", mode="before")
     @classmethod
-    def _empty_key(cls, value: object) -> object:
-        return [] if value is None else value
+    def _in_any_case(cls, kind: object) -> object:
+        return kind.title() if isinstance(kind, str) else kind
 
     def as_document(self, *, in_full: bool = False) -> dict[str, Any]:
         """Plain data that loads as this pipeline. What goes without saying is only there `in_full`."""

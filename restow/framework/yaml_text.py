@@ -26,6 +26,7 @@ _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 
 def yaml_to_json(data: bytes) -> list[Raw]:
     """One JSON value for each document."""
+    data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")  # rapidyaml knows no lone CR
     try:
         _check(data)
         tree = ryml.parse_in_arena(data)

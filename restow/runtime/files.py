@@ -15,7 +15,8 @@ from restow.framework.errors import TooLargeError
 
 MAX_BYTES = 512 * 2**20
 _SUFFIXES = tuple(f".{name}{packed}" for name in ("json", "yaml", "yml") for packed in ("", ".gz"))
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252", "latin_1"]
+# In order of preference: by likelihood alone, some valid UTF-8 would be taken for Latin-1.
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "latin_1"]
 
 
 class Readable(Protocol):
@@ -72,7 +73,8 @@ class Reader:
         if data.startswith(b"PK\x03\x04") or data[257:262] == b"ustar":
             raise InputError("this is an archive; unpack it and give its folder", source)
         self._bytes_left -= len(data)
-        text = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
+        readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False)
+        text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
         if text is None:
             raise InputError("this is not a text file", source)
         return read_documents(str(text), source)

@@ -68,7 +68,7 @@ def read_pipelines(documents: Sequence[Document], *, skip_unknown: bool = False)
 def export_pipelines(specs: Sequence[PipelineSpec]) -> dict[str, Any]:
     """The pipelines as the configuration of their domain's own scheduler."""
     require_purpose(specs, "placement")
-    return find_domain(common_domain(specs)).export_pipelines(specs)
+    return find_domain(common_domain(specs)).export_pipelines([_spelled_out(spec) for spec in specs])
 
 
 def common_domain(specs: Sequence[PipelineSpec]) -> str:
@@ -104,6 +104,15 @@ def warnings_on(spec: PipelineSpec, placement: Iterable[PipelineSpec] = ()) -> l
                     f"Steps pull in opposite directions: {spreader} spreads, while {packer} packs."
                 )
     return list(dict.fromkeys(warnings))
+
+
+def _spelled_out(spec: PipelineSpec) -> PipelineSpec:
+    """With params as their schemas have them, since we accept spellings that others do not, such as "2" and TRUE."""
+    steps: dict[str, list[StepSpec]] = {"filters": [], "weighers": []}
+    for kind, _, step in steps_of(spec):
+        params = _params(spec, kind, step).model_dump(mode="json", exclude_unset=True)
+        steps[f"{kind}s"].append(step.model_copy(update={"params": params}))
+    return spec.model_copy(update=steps)
 
 
 def _params(spec: PipelineSpec, kind: StepKind, step: StepSpec, path: str = "") -> StepParams:

@@ -162,7 +162,7 @@ def test_markup_in_names_stays_text(page, server):
     page.locator(".heatmaplayer image").wait_for()
     tiles = page.locator(".heatmaplayer image").bounding_box()
     page.mouse.click(tiles["x"] + 15, tiles["y"] + 15)
-    expect(page.get_by_role("heading", level=1)).to_have_text(evil)
+    expect(page.get_by_role("heading", level=1)).to_have_text(formula)
     for name in ("decisions", "evictions"):
         exported = page.request.get(f"/{name}/?cluster=odd&export=csv").text()
         assert "'=1+1" in exported

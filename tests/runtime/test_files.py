@@ -10,7 +10,7 @@ from restow.runtime.files import Reader
 TEXT = "# Zürich, première baie\nkind: Host\nname: Zürich\n"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_reads_files_however_they_were_saved(encoding, pack):
     data = pack(TEXT.replace("\n", "\r\n").encode(encoding))
@@ -18,6 +18,16 @@ def test_reads_files_however_they_were_saved(encoding, pack):
     [document] = Reader().stream(io.BytesIO(data), "f")
 
     assert document.data() == {"kind": "Host", "name": "Zürich"}
+
+
+@pytest.mark.parametrize("name", ["服务器", "é", "µ", "한국", "✅", "Ã", "鷄寯 獊砭"])
+@pytest.mark.parametrize("newline", ["\n", "\r"])
+def test_utf_8_is_never_taken_for_another_encoding(name, newline):
+    [document] = Reader().stream(
+        io.BytesIO(f"# c{newline}kind: Host{newline}name: {name}{newline}".encode()), "f"
+    )
+
+    assert document.data()["name"] == name
 
 
 def test_binary_logs_do_not_spoil_a_dump():

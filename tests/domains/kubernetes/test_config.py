@@ -117,6 +117,17 @@ def test_what_kubernetes_has_and_restow_lacks_loads_with_a_note():
     assert [note.split()[0] for note in notes] == ["DefaultPreemption", "percentageOfNodesToScore"]
 
 
+def test_an_export_has_the_types_and_spellings_that_kube_scheduler_needs():
+    params = {"hard_pod_affinity_weight": "2", "ignorePreferredTermsOfExistingPods": "TRUE"}
+    spec = parse_pipeline(
+        {"name": "p", "description": None, "weighers": [{"name": "InterPodAffinity", "params": params}]}
+    )
+
+    [config] = export_pipelines([spec])["profiles"][0]["pluginConfig"]
+
+    assert config["args"] == {"hardPodAffinityWeight": 2, "ignorePreferredTermsOfExistingPods": True}
+
+
 def test_an_export_imports_as_the_same_pipeline_and_leaves_other_defaults_alone():
     packing = {
         "name": "NodeResourcesFit",

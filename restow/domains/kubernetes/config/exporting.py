@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pydantic.alias_generators import to_camel
-
 from restow.domains.kubernetes.config.plugins import FILTERS, GROUP, SCREENS, WEIGHTS, used_by
 from restow.framework import InputError, PipelineSpec, Problem, StepSpec
 
@@ -77,7 +75,7 @@ def _obstacles(spec: PipelineSpec, filters: dict[str, Any], weighers: dict[str, 
 
 
 def _params(step: StepSpec, role: str) -> dict[str, Any]:
-    params: dict[str, Any] = _as_written_upstream(step.params)
+    params = {key: value for key, value in step.params.items() if value != []}
     if role == "weigher":
         params.pop("preFilterOnly", None)
     return {key: value for key, value in params.items() if used_by(role, key)}
@@ -94,14 +92,6 @@ def _args(name: str, as_filter: dict[str, Any], as_weigher: dict[str, Any]) -> d
             strategy.pop("requestedToCapacityRatio", None)
         args["scoringStrategy"] = {"type": "LeastAllocated"} | strategy
     return args
-
-
-def _as_written_upstream(value: Any) -> Any:
-    """Params may be spelled in snake_case and hold nulls and empty values, which kube-scheduler's may not."""
-    if isinstance(value, dict):
-        cleaned = {to_camel(key) if "_" in key else key: _as_written_upstream(v) for key, v in value.items()}
-        return {key: inner for key, inner in cleaned.items() if inner not in (None, [], {})}
-    return [_as_written_upstream(item) for item in value] if isinstance(value, list) else value
 
 
 def _named(names: list[str]) -> list[dict[str, str]]:

@@ -2,28 +2,17 @@
 
 from typing import Any
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field
 
 from restow.framework import StepParams
 
 
-class _Section(StepParams):
-    @model_validator(mode="before")
-    @classmethod
-    def _null_is_absent(cls, data: object) -> object:
-        return (
-            {key: value for key, value in data.items() if value is not None}
-            if isinstance(data, dict)
-            else data
-        )
-
-
-class Plugin(_Section):
+class Plugin(StepParams):
     name: str
     weight: int = Field(default=0, ge=0, lt=2**31)
 
 
-class PluginSet(_Section):
+class PluginSet(StepParams):
     enabled: list[Plugin] = []
     disabled: list[Plugin] = []
 
@@ -39,7 +28,7 @@ def _empty() -> Any:
     return Field(default_factory=PluginSet)
 
 
-class Plugins(_Section):
+class Plugins(StepParams):
     multi_point: PluginSet = _empty()
     pre_enqueue: PluginSet = _empty()
     queue_sort: PluginSet = _empty()
@@ -55,25 +44,25 @@ class Plugins(_Section):
     post_bind: PluginSet = _empty()
 
 
-class PluginConfig(_Section):
+class PluginConfig(StepParams):
     name: str
     args: dict[str, Any] = {}
 
 
-class Profile(_Section):
+class Profile(StepParams):
     scheduler_name: str = "default-scheduler"
     percentage_of_nodes_to_score: int | None = None
     plugins: Plugins = Field(default_factory=Plugins)
     plugin_config: list[PluginConfig] = []
 
 
-class Extender(_Section):
+class Extender(StepParams):
     model_config = ConfigDict(extra="ignore")
 
     url_prefix: str = ""
 
 
-class Configuration(_Section):
+class Configuration(StepParams):
     api_version: str
     kind: str
     percentage_of_nodes_to_score: int | None = None

@@ -1,3 +1,4 @@
+from collections.abc import Hashable
 from functools import cached_property
 from typing import Literal
 
@@ -8,7 +9,7 @@ from restow.domains.kubernetes.cluster import KubeCluster
 from restow.domains.kubernetes.objects import LabelSelector
 from restow.domains.kubernetes.selectors import Selector, compile_selector
 from restow.domains.kubernetes.shape import PodWorkload
-from restow.framework import Filter, StepParams, Weigher
+from restow.framework import Filter, Reads, StepParams, Weigher
 
 
 class KubeFilter(Filter[KubeCluster, PodWorkload]):
@@ -24,6 +25,20 @@ class ScreeningParams(StepParams):
     """For filters that kube-scheduler can run at `preFilter` while they are disabled at `filter`."""
 
     pre_filter_only: bool = Field(default=False, description="Check the pod, but not each node.")
+
+
+class ClaimFilter(KubeFilter):
+    """A filter whose answer depends only on where the volumes of a pod's claims are."""
+
+    reads = Reads.FIXED
+    Params = ScreeningParams
+    params: ScreeningParams
+
+    def applies(self, workload: PodWorkload) -> bool:
+        return bool(workload.shape.claims)
+
+    def cache_key(self, workload: PodWorkload) -> Hashable:
+        return tuple(workload.shape.claims)
 
 
 class Expression(StepParams):

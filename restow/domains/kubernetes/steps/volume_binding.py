@@ -1,33 +1,24 @@
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from restow.domains.kubernetes.cluster import KubeCluster
 from restow.domains.kubernetes.objects import PersistentVolume
 from restow.domains.kubernetes.shape import PodWorkload
-from restow.domains.kubernetes.steps.base import KubeFilter, ScreeningParams
-from restow.framework import Mask, Objection, Reads, Rows
+from restow.domains.kubernetes.steps.base import ClaimFilter
+from restow.framework import Mask, Objection, Rows
 
 REASON = "node(s) didn't match PersistentVolume's node affinity"
 NO_VOLUME = "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)"
 
 
-class VolumeBinding(KubeFilter):
+class VolumeBinding(ClaimFilter):
     """Keep nodes that can reach the volumes of the pod's claims. The claims must exist and be bound.
 
     A claim that waits for its first consumer restricts nothing, and the decision is flagged.
     """
 
     name = "VolumeBinding"
-    reads = Reads.FIXED
-    Params = ScreeningParams
-    params: ScreeningParams
-
-    def applies(self, workload: PodWorkload) -> bool:
-        return bool(workload.shape.claims)
-
-    def cache_key(self, workload: PodWorkload) -> Hashable:
-        return tuple(workload.shape.claims)
 
     def veto(self, cluster: KubeCluster, workload: PodWorkload) -> str | None:
         return cluster.storage.unusable_claim(workload.shape)

@@ -1,12 +1,12 @@
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from restow.domains.kubernetes.cluster import KubeCluster
 from restow.domains.kubernetes.objects import Requirement
 from restow.domains.kubernetes.shape import PodWorkload
-from restow.domains.kubernetes.steps.base import KubeFilter, ScreeningParams
-from restow.framework import Mask, Objection, Reads, Rows
+from restow.domains.kubernetes.steps.base import ClaimFilter
+from restow.framework import Mask, Objection, Rows
 
 REASON = "node(s) had no available volume zone"
 
@@ -18,19 +18,10 @@ _LABELS = {
 }
 
 
-class VolumeZone(KubeFilter):
+class VolumeZone(ClaimFilter):
     """Keep nodes in the zones and regions that the pod's volumes are labelled with."""
 
     name = "VolumeZone"
-    reads = Reads.FIXED
-    Params = ScreeningParams
-    params: ScreeningParams
-
-    def applies(self, workload: PodWorkload) -> bool:
-        return bool(workload.shape.claims)
-
-    def cache_key(self, workload: PodWorkload) -> Hashable:
-        return tuple(workload.shape.claims)
 
     def veto(self, cluster: KubeCluster, workload: PodWorkload) -> str | None:
         if unusable := cluster.storage.unusable_claim(workload.shape):
