@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
@@ -19,6 +19,15 @@ def print_text(text: str) -> None:
 
 def print_json(data: object) -> None:
     sys.stdout.buffer.write(msgspec.json.encode(data) + b"\n")
+
+
+def print_json_stream(head: Mapping[str, object], key: str, items: Iterable[object]) -> None:
+    """`head` with one more key, whose list is written as it is made."""
+    write, encode = sys.stdout.buffer.write, msgspec.json.encode
+    write(encode({**head, key: []}).removesuffix(b"]}"))
+    for number, item in enumerate(items):
+        write(b"," * bool(number) + encode(item))
+    write(b"]}\n")
 
 
 def print_yaml(documents: Iterable[object]) -> None:

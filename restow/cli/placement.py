@@ -7,7 +7,7 @@ import typer
 
 from restow.cli.inputs import Inputs, read_inputs, read_pipeline_file, save_cluster
 from restow.cli.options import Files, Format, Output, PipelineFile, Save, SkipUnknown, Strict
-from restow.cli.output import print_json, print_notes, print_table, print_text
+from restow.cli.output import print_json_stream, print_notes, print_table, print_text
 from restow.runtime.placement import Report
 
 SHOWN = 10  # hosts in each of a table's lists
@@ -28,12 +28,16 @@ def place(
     reports = [placer.place(workload)[1] for workload in inputs.cluster.pending()]
     if save:
         save_cluster(inputs.cluster, save)
-    if output is Format.table:
+    print_notes(inputs.notes)
+    placed = sum(1 for report in reports if report["host"])
+    if output is Format.json:
+        print_json_stream(_summary(inputs), "decisions", reports)
+    else:
         if reports:
             print_table(("WORKLOAD", "HOST", "TOTAL", "FEASIBLE", "REMARKS"), map(_placement_row, reports))
-        placed = sum(1 for report in reports if report["host"])
         print(f"Placed {placed} of {len(reports)} pending workloads on {len(inputs.cluster.names)} hosts.")
-    _finish(inputs, reports, output, strict)
+    if strict and placed < len(reports):
+        raise typer.Exit(1)
 
 
 def explain(
@@ -50,23 +54,34 @@ def explain(
     inputs = read_inputs(files, conversion)
     placer = inputs.placer(conversion.pipelines)
     chosen = [placer.find(name) for name in workloads] if workloads else inputs.cluster.pending()
-    reports = [placer.explain(workload) for workload in chosen]
-    if output is Format.table:
-        for report in reports:
-            _print_explanation(report, None if every_host else SHOWN)
-        if not reports:
-            counts = ", ".join(f"{count} {kind}" for kind, count in inputs.cluster.records.counts().items())
-            print(f"Nothing is pending. Read: {counts}.")
-    _finish(inputs, reports, output, strict)
+    limit = SHOWN if output is Format.table and not every_host else None
+    outcomes = []
 
+    def reports() -> Iterator[Report]:
+        # One at a time: every host's verdict on every workload may not fit in memory.
+        for workload in chosen:
+            yield (report := placer.explain(workload, limit))
+            outcomes.append(report["host"])
 
-def _finish(inputs: Inputs, reports: list[Report], output: Format, strict: bool) -> None:
     print_notes(inputs.notes)
     if output is Format.json:
-        counts = {"hosts": len(inputs.cluster.names), "objects": inputs.cluster.records.counts()}
-        print_json(counts | {"notes": inputs.notes, "decisions": reports})
-    if strict and not all(report["host"] for report in reports):
+        print_json_stream(_summary(inputs), "decisions", reports())
+    elif chosen:
+        for report in reports():
+            _print_explanation(report)
+    else:
+        counts = ", ".join(f"{count} {kind}" for kind, count in inputs.cluster.records.counts().items())
+        print(f"Nothing is pending. Read: {counts}.")
+    if strict and not all(outcomes):
         raise typer.Exit(1)
+
+
+def _summary(inputs: Inputs) -> Report:
+    return {
+        "hosts": len(inputs.cluster.names),
+        "objects": inputs.cluster.records.counts(),
+        "notes": inputs.notes,
+    }
 
 
 def _placement_row(report: Report) -> tuple[object, ...]:
@@ -83,21 +98,19 @@ def _remarks(report: Report) -> Iterator[str]:
     yield from report["notes"]
 
 
-def _print_explanation(report: Report, limit: int | None) -> None:
+def _print_explanation(report: Report) -> None:
     verdict = f"goes to {report['host']}" if report["host"] else f"stays pending: {report['message']}"
     print_text("\n  ".join((f"{report['workload']} {verdict}", *_remarks(report))))
     if ranking := report["ranking"]:
-        rows = ((row["host"], row["total"], *row["scores"].values()) for row in ranking[:limit])
+        rows = ((row["host"], row["total"], *row["scores"].values()) for row in ranking)
         print_table(("HOST", "TOTAL", *ranking[0]["scores"]), rows, "  ")
-    nearness = {miss["host"]: place for place, miss in enumerate(report["nearest"])}
-    rejected = sorted(report["rejected"], key=lambda row: nearness.get(row["host"], len(nearness)))
-    if rejected:
+    if rejected := report["rejected"]:
         failures = (
             (row["host"], each["step"], each["reason"])
-            for row in rejected[:limit]
+            for row in rejected
             for each in row.get("failures") or [row]
         )
         print_table(("REFUSED", "BY", "BECAUSE"), failures, "  ")
-    if hidden := len(ranking) + len(rejected) - len(ranking[:limit]) - len(rejected[:limit]):
+    if hidden := report["feasible"] + sum(report["rejections"].values()) - len(ranking) - len(rejected):
         print(f"  ... and {hidden} more hosts; --all lists them.")
     print()

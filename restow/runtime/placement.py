@@ -35,19 +35,21 @@ class Placer:
         """Decide, and let the workload take up its room."""
         decision = self._decide(workload)
         report = self._report(decision, top)
-        report["rejections"] = decision.rejection_counts()
         if decision.host:
             self.cluster.assign(workload, decision.host)
         return decision, report
 
-    def explain(self, workload: Workload) -> Report:
-        """Every host's verdict, with the cluster unchanged. A running workload is judged as if it waited."""
+    def explain(self, workload: Workload, limit: int | None = None) -> Report:
+        """Every host's verdict, with the cluster unchanged. A running workload is judged as if it waited.
+
+        With a `limit`, only so many of the best hosts and of the refused ones, the nearest misses first.
+        """
         host = workload.host
         with self.cluster.trying() as assign:
             assign(workload, None)
             decision = self._decide(workload)
-            report = self._report(decision, None)
-            report["rejected"] = self._rejected(decision, in_full=bool(report["nearest"]))
+            report = self._report(decision, limit)
+            report["rejected"] = self._rejected(decision, [miss["host"] for miss in report["nearest"]], limit)
         if host:
             report["notes"].append(f"It runs on {host}, and was judged as if it were waiting.")
         return report
@@ -76,6 +78,7 @@ class Placer:
             "message": decision.message,
             "feasible": len(decision.rows),
             "ranking": decision.ranking(top),
+            "rejections": decision.rejection_counts(),
             "left_out": decision.left_out,
             "unmodelled": self.cluster.unmodelled(workload),
             "notes": [],
@@ -100,17 +103,22 @@ class Placer:
             self._last_advice = situation, advice
         return self._last_advice[1]
 
-    def _rejected(self, decision: Decision, in_full: bool) -> list[Report]:
-        """Each refused host with the first filter that refused it and, `in_full`, all that would."""
-        workload = decision.workload
+    def _rejected(self, decision: Decision, nearest: list[str], limit: int | None) -> list[Report]:
+        """Refused hosts with the first filter that refused each and, where none is left, all that would."""
+        workload, cluster = decision.workload, self.cluster
         if not (pipeline := self.pipeline_for(workload)):
             return []
-        diagnosis = Diagnosis(pipeline, workload) if in_full else None
-        verdicts: dict[int, Report] = {}
-        for step, hosts, _, columns in decision.rejections:
-            for row in np.flatnonzero(hosts).tolist():
-                reason = decision.veto or pipeline.filters[step].explain(workload, row, columns)
-                verdicts[row] = {"host": self.cluster.names[row], "step": step, "reason": reason}
-                if diagnosis:
-                    verdicts[row]["failures"] = diagnosis.failures(row)
-        return [verdicts[row] for row in sorted(verdicts)]
+        diagnosis = Diagnosis(pipeline, workload) if nearest else None
+        refuser = np.full(len(cluster.names), -1)
+        for index, rejection in enumerate(decision.rejections):
+            refuser[rejection.hosts] = index
+        rows = np.flatnonzero(refuser >= 0)[:limit].tolist()
+        if limit:
+            rows = list(dict.fromkeys([*map(cluster.row_of.__getitem__, nearest), *rows]))[:limit]
+        verdicts = []
+        for row in rows:
+            step, _, _, columns = decision.rejections[refuser[row]]
+            reason = decision.veto or pipeline.filters[step].explain(workload, row, columns)
+            verdict: Report = {"host": cluster.names[row], "step": step, "reason": reason}
+            verdicts.append(verdict | {"failures": diagnosis.failures(row)} if diagnosis else verdict)
+        return verdicts

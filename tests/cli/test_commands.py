@@ -59,6 +59,14 @@ def test_tables_say_why_and_strict_sets_the_status(write):
     assert "Placed 1 of 2" in placed.stdout
 
 
+def test_a_table_of_many_hosts_starts_with_the_nearest_miss(write):
+    file = write(*(node(f"n{number:02}", str(number)) for number in range(30)), pod("big", "99"))
+
+    lines = restow("explain", "-f", file).stdout.splitlines()
+
+    assert (lines[3].split()[0], lines[13].strip()) == ("n29", "... and 20 more hosts; --all lists them.")
+
+
 def test_with_several_profiles_a_pod_picks_by_scheduler_name(write):
     packing = {"name": "NodeResourcesFit", "params": {"scoringStrategy": {"type": "MostAllocated"}}}
     profiles = write(

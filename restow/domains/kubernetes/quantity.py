@@ -27,7 +27,9 @@ def thousandths(quantity: Quantity) -> int:
         raise ValueError(f"'{text[:40]}' {problem}")
     number, exponent, suffix = match.groups()
     scale = _BINARY.get(suffix) or Fraction(10) ** (int(exponent) if exponent else _DECIMAL[suffix])
-    return math.ceil(Fraction(number) * scale * 1000)
+    if (value := Fraction(number) * scale) > 2**63:
+        raise ValueError(f"'{text[:40]}' is larger than 8Ei")
+    return math.ceil(value * 1000)
 
 
 def to_amount(resource: str, thousandths: int) -> int:

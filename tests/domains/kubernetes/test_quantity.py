@@ -22,9 +22,9 @@ def test_reads_quantities_rounding_up(quantity, expected):
     assert thousandths(quantity) == expected
 
 
-@pytest.mark.parametrize("quantity", ["", "1GB", "1gi", "1K", "-1", "1,5", "1e9999", "Mi"])
+@pytest.mark.parametrize("quantity", ["", "1GB", "1gi", "1K", "-1", "1,5", "1e9999", "Mi", 10**30, 1e300])
 def test_refuses_what_kubernetes_refuses(quantity):
-    with pytest.raises(ValueError, match=r"not a quantity|negative"):
+    with pytest.raises(ValueError, match=r"not a quantity|negative|larger than"):
         thousandths(quantity)
 
 
