@@ -76,7 +76,7 @@ class PipelineViewSet(mixins.ListModelMixin, GenericViewSet[Revision]):
         page = self.paginate_queryset(Revision.objects.filter(name=services.current(name).name))
         return self.get_paginated_response([RevisionSerializer(revision).data for revision in page or ()])
 
-    @extend_schema(responses={(200, "application/yaml"): str})
+    @extend_schema(responses={(200, "application/yaml"): dict})
     @action(detail=True)
     def export(self, request: Request, name: str) -> HttpResponse:
         """The pipeline as a KubeSchedulerConfiguration."""

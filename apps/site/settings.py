@@ -145,6 +145,7 @@ REST_FRAMEWORK = {
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "apps.site.bodies.OneFormat",
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
     "DEFAULT_PAGINATION_CLASS": "apps.site.paging.Pagination",
+    "DEFAULT_METADATA_CLASS": None,  # the OpenAPI schema describes the API; OPTIONS does not
     "DEFAULT_SCHEMA_CLASS": "apps.site.schema.AutoSchema",
     "EXCEPTION_HANDLER": "apps.site.problems.handle_api_error",
 }

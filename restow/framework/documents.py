@@ -104,11 +104,11 @@ def read_documents(text: str | bytes, source: str, lines_before: int = 0) -> lis
     origin = Origin(source, data if len(data) < _LOCATABLE_BYTES else b"", lines_before)
     try:
         if _JSON_START.match(data) and b"\n---" not in data:
-            bodies = _split_json(data)
+            bodies = _split_json(_without_nul(data))
         else:
             from restow.framework.yaml_text import yaml_to_json  # not loaded where all input is JSON
 
-            bodies = yaml_to_json(data)
+            bodies = [Raw(_without_nul(bytes(body))) for body in yaml_to_json(data)]
         return [
             each for index, body in enumerate(bodies) for each in _flatten(body, origin, (index,), "", "")
         ]
@@ -116,6 +116,13 @@ def read_documents(text: str | bytes, source: str, lines_before: int = 0) -> lis
         raise InputError("nested too deeply", source) from None
     except InputError as error:
         raise error.within(source) from None
+
+
+def _without_nul(text: bytes) -> bytes:
+    """PostgreSQL stores no NUL, and a container's last words may hold one. It becomes U+FFFD."""
+    if rb"\u0000" not in text:
+        return text
+    return re.sub(rb"\\(?:\\|u0000)", lambda match: match[0].replace(b"0000", b"fffd"), text)
 
 
 def _split_json(data: bytes) -> list[Raw]:

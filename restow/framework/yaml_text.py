@@ -31,13 +31,14 @@ def yaml_to_json(data: bytes) -> list[Raw]:
         _check(data)
         tree = ryml.parse_in_arena(data)
         tree.resolve()
-        text = ryml.emit_json(tree) or "null"
+        emitted = bytearray(ryml.compute_json_length(tree))
+        ryml.emit_json_in_place(tree, emitted)  # `emit_json` would stop at a NUL
     except ryml.ExceptionVisit:
         raise InputError(f"{_TOO_DEEP}, or merges something that is not a map") from None
     except (yaml.YAMLError, ryml.ExceptionParse) as error:
         raise InputError(_describe(error, data)) from None
     decoder = msgspec.json.Decoder(Raw)
-    text = text.replace(': "~"', ": null")
+    text = emitted.decode().replace(': "~"', ": null") or "null"
     try:
         whole = decoder.decode(text)
     except msgspec.DecodeError:

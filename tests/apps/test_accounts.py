@@ -29,6 +29,11 @@ def test_roles(api, api_as, role, statuses):
         api_as(role).call(*call, expect=status)
 
 
+@pytest.mark.parametrize("path", ["clusters/", "runs/1/approve/"])
+def test_options_is_not_offered(api, path):
+    api.call("OPTIONS", path, expect=405)
+
+
 def test_a_missing_wrong_or_expired_token_gets_401(api_as):
     expired = api_as("admin", expires=datetime(2020, 1, 1, tzinfo=UTC))
 

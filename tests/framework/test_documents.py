@@ -57,6 +57,13 @@ def test_yaml_scalars_keep_their_meaning():
     }
 
 
+@pytest.mark.parametrize("text", [r'{"a": "x\u0000y", "b": "\\u0000"}', 'a: "x\\0y"\nb: \\u0000'])
+def test_a_nul_becomes_a_character_that_every_database_stores(text):
+    [document] = read_documents(text, "f")
+
+    assert document.data() == {"a": "x\ufffdy", "b": "\\u0000"}
+
+
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 50))
 
 
