@@ -1,3 +1,4 @@
+from django.contrib.auth.decorators import login_required
 from django.urls import include, path
 from drf_spectacular.renderers import OpenApiJsonRenderer, OpenApiYamlRenderer
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
@@ -25,12 +26,13 @@ schema = SpectacularAPIView.as_view(
     renderer_classes=[OpenApiJsonRenderer, OpenApiYamlRenderer, *SpectacularAPIView.renderer_classes],
     content_negotiation_class=DefaultContentNegotiation,
 )
+reference = login_required(SpectacularSwaggerSplitView.as_view(template_name="api.html"))
 
 urlpatterns = [
     path("api/v1/clusters/<str:name>/place/", PlaceView.as_view()),
     path("api/v1/", include((api.urls, "api"))),
     path("api/schema/", schema, name="schema"),
-    path("api/docs/", SpectacularSwaggerSplitView.as_view(template_name="api.html"), name="api-docs"),
+    path("api/docs/", reference, name="api-docs"),
     path("healthz", health.alive),
     path("readyz", health.ready),
     path("", overview.overview, name="home"),

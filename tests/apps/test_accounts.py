@@ -70,7 +70,8 @@ def test_pages_need_a_login_which_locks_after_ten_failures(db):
     User.objects.create_user("ada", password="right")
     client = Client()
 
-    assert client.get("/pipelines/").url == "/accounts/login/?next=/pipelines/"
+    for path in ("/pipelines/", "/api/docs/"):
+        assert client.get(path).url == f"/accounts/login/?next={path}"
     for _ in range(10):
         client.post("/accounts/login/", {"username": "ada", "password": "wrong"})
     assert client.post("/accounts/login/", {"username": "ada", "password": "right"}).status_code == 429
