@@ -31,19 +31,35 @@ def yaml_to_json(data: bytes) -> list[Raw]:
         _check(data)
         tree = ryml.parse_in_arena(data)
         tree.resolve()
-        emitted = bytearray(ryml.compute_json_length(tree))
-        ryml.emit_json_in_place(tree, emitted)  # `emit_json` would stop at a NUL
+        if b"~" in data and '"~"' in _emit(tree):
+            _spell_out_nulls(tree)
+        text = _emit(tree)
     except ryml.ExceptionVisit:
         raise InputError(f"{_TOO_DEEP}, or merges something that is not a map") from None
     except (yaml.YAMLError, ryml.ExceptionParse) as error:
         raise InputError(_describe(error, data)) from None
     decoder = msgspec.json.Decoder(Raw)
-    text = emitted.decode().replace(': "~"', ": null") or "null"
     try:
         whole = decoder.decode(text)
     except msgspec.DecodeError:
         whole = decoder.decode(_TOKEN.sub(_as_json, text))
     return msgspec.json.decode(whole, type=list[Raw]) if tree.is_stream(tree.root_id()) else [whole]
+
+
+def _emit(tree: ryml.Tree) -> str:
+    emitted = bytearray(ryml.compute_json_length(tree))
+    ryml.emit_json_in_place(tree, emitted)  # `emit_json` would stop at a NUL
+    return emitted.decode() or "null"
+
+
+def _spell_out_nulls(tree: ryml.Tree) -> None:
+    """rapidyaml writes a bare `~` as text."""
+    for node, _ in ryml.walk(tree):
+        if tree.has_val(node) and tree.val(node) == b"~" and not tree.is_val_quoted(node):
+            if tree.has_key(node):
+                tree.to_keyval(node, tree.key(node), "null")
+            else:
+                tree.to_val(node, "null")
 
 
 def _check(data: bytes) -> None:

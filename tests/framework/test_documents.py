@@ -57,6 +57,12 @@ def test_yaml_scalars_keep_their_meaning():
     }
 
 
+def test_only_a_bare_tilde_is_null():
+    [document] = read_documents("a: ~\nb: '~'\nc: [~, \"~\"]", "f")
+
+    assert document.data() == {"a": None, "b": "~", "c": [None, "~"]}
+
+
 @pytest.mark.parametrize("text", [r'{"a": "x\u0000y", "b": "\\u0000"}', 'a: "x\\0y"\nb: \\u0000'])
 def test_a_nul_becomes_a_character_that_every_database_stores(text):
     [document] = read_documents(text, "f")
