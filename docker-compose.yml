@@ -9,6 +9,7 @@ x-restow: &restow
     RESTOW_ADMIN_PASSWORD: ${RESTOW_ADMIN_PASSWORD:?set RESTOW_ADMIN_PASSWORD}
     RESTOW_ALLOWED_HOSTS: ${RESTOW_ALLOWED_HOSTS:-}
     RESTOW_BEHIND_HTTPS_PROXY: ${RESTOW_BEHIND_HTTPS_PROXY:-false}
+  volumes: ["./credentials:/credentials:ro"]  # kubeconfigs, for `restow connect`
   depends_on:
     setup: {condition: service_completed_successfully}
     redis: {condition: service_healthy}
@@ -27,6 +28,9 @@ services:
   worker:
     <<: *restow
     command: [manage, worker]
+  watcher:
+    <<: *restow
+    command: [manage, watch]
   tick:
     <<: *restow
     command: [manage, tick]

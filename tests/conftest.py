@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 from restow.runtime import registry
+from tests.support.control_plane import control_plane
 
 settings.register_profile("restow", deadline=None, database=None, derandomize=bool(os.environ.get("CI")))
 settings.load_profile("restow")
@@ -23,3 +24,9 @@ def install(monkeypatch):
     installed = list(registry.steps())
     monkeypatch.setattr(registry, "steps", lambda: installed)
     return lambda *steps: installed.extend(steps)
+
+
+@pytest.fixture(scope="session")
+def plane(tmp_path_factory):
+    with control_plane(tmp_path_factory.mktemp("control-plane")) as plane:
+        yield plane

@@ -28,14 +28,12 @@ class BearerAuthentication(BaseAuthentication):
 
 
 class RolePermission(BasePermission):
-    """Viewers read and operators write. A view lists in `admin_actions` what only admins may do."""
+    """Viewers read and operators write. A view may name another role as its `writer`."""
 
     def has_permission(self, request: Request, view: "APIView") -> bool:
         if not request.user.is_authenticated:
             return False
-        needed = Role.VIEWER if request.method in SAFE_METHODS else Role.OPERATOR
-        if getattr(view, "action", None) in getattr(view, "admin_actions", ()):
-            needed = Role.ADMIN
+        needed = Role.VIEWER if request.method in SAFE_METHODS else getattr(view, "writer", Role.OPERATOR)
         if not allows(request.user.role, needed):
             raise PermissionDenied(f"This needs the role {needed}; yours is {request.user.role}.")
         return True

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from django.db.models import Sum
 
-from apps.clusters.models import Activity, Cluster
+from apps.clusters.models import Activity
 from apps.site.charts import SLOT_SECONDS
 from apps.site.sql import execute
 
@@ -13,10 +13,10 @@ _ADD = """INSERT INTO clusters_activity (cluster_id, slot, what, count) VALUES (
     ON CONFLICT (slot, what, cluster_id) DO UPDATE SET count = clusters_activity.count + excluded.count"""
 
 
-def count(cluster: Cluster, outcomes: Iterable[str]) -> None:
+def count(cluster_id: int, outcomes: Iterable[str]) -> None:
     """Call in the transaction that stores them."""
     for what, times in Counter(outcomes).items():
-        execute(_ADD, cluster.pk, int(time.time()) // SLOT_SECONDS * SLOT_SECONDS, str(what), times)
+        execute(_ADD, cluster_id, int(time.time()) // SLOT_SECONDS * SLOT_SECONDS, str(what), times)
 
 
 def recent(days: int) -> dict[str, dict[datetime, int]]:

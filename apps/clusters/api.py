@@ -5,22 +5,26 @@ from rest_framework import mixins
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.views import APIView
 from rest_framework.viewsets import GenericViewSet
 
+from apps.accounts.models import Role
 from apps.clusters import knowledge, services, store
-from apps.clusters.models import Cluster, KnowledgeTable
+from apps.clusters.models import Cluster, KnowledgeSource, KnowledgeTable
 from apps.clusters.serializers import (
     ClusterSerializer,
     HostSerializer,
     KnowledgeBody,
     KnowledgeSerializer,
     KnowledgeSummary,
+    SourceSerializer,
     WorkloadSerializer,
 )
 from apps.clusters.services import find_cluster
 from apps.runs.api import accepted
 from apps.runs.serializers import RunSerializer
 from apps.site.bodies import uploaded
+from apps.site.errors import ConflictError
 from apps.site.paging import page_by_name
 from apps.site.queries import by_name, flag
 from apps.site.schema import FILE_BODY
@@ -33,7 +37,10 @@ class ClusterViewSet(
     queryset = Cluster.objects.all()
     serializer_class = ClusterSerializer
     lookup_field, lookup_value_regex = "name", "[^/]+"
-    admin_actions = ("destroy",)
+
+    @property
+    def writer(self) -> Role:
+        return Role.ADMIN if self.action == "destroy" else Role.OPERATOR
 
     def get_object(self) -> Cluster:
         return find_cluster(self.kwargs["name"])
@@ -103,9 +110,31 @@ class KnowledgeViewSet(mixins.ListModelMixin, GenericViewSet[KnowledgeTable]):
     @extend_schema(request=KnowledgeBody, responses=dict.fromkeys((200, 201), KnowledgeSummary))
     def update(self, request: Request, name: str) -> Response:
         """Replace the table. Pipelines that read it follow at once."""
+        if KnowledgeSource.objects.filter(name=name).exists():
+            raise ConflictError(f"{name} is pulled from Prometheus, which would overwrite this.")
         table, created = knowledge.put_table(name, dict(request.data))
         return Response(KnowledgeSummary(table).data, 201 if created else 200)
 
     def destroy(self, request: Request, name: str) -> Response:
         knowledge.delete_table(name)
+        return Response(status=204)
+
+
+class SourceView(APIView):
+    """The Prometheus queries that fill a table. Only admins set them, since Restow then calls that address."""
+
+    writer = Role.ADMIN
+
+    @extend_schema(responses=SourceSerializer)
+    def get(self, request: Request, name: str) -> Response:
+        return Response(SourceSerializer(by_name(KnowledgeSource.objects.all(), name)).data)
+
+    @extend_schema(request=SourceSerializer, responses=dict.fromkeys((200, 201), SourceSerializer))
+    def put(self, request: Request, name: str) -> Response:
+        source, created = services.set_source(name, dict(request.data))
+        return Response(SourceSerializer(source).data, 201 if created else 200)
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, name: str) -> Response:
+        by_name(KnowledgeSource.objects.all(), name).delete()
         return Response(status=204)

@@ -14,6 +14,7 @@ class Cluster(models.Model):
     name = models.CharField(max_length=100, unique=True)
     domain = models.CharField(max_length=100)
     schedulers = models.JSONField(default=dict)  # the pipeline that stands for each scheduler's name
+    live = models.BooleanField(default=False)  # it has a `link`, and its hosts and workloads come by that
     version = models.BigIntegerField(default=0)
     summary = models.JSONField(default=dict)  # of that version, so that lists need no snapshot
     changes_since_checkpoint = models.IntegerField(default=0)  # a large one counts as many
@@ -101,3 +102,22 @@ class Activity(models.Model):
 
     def __str__(self) -> str:
         return f"{self.count} {self.what}"
+
+
+class KnowledgeSource(models.Model):
+    """Prometheus queries that fill a table on a schedule."""
+
+    name = models.CharField(max_length=100, unique=True)  # the table's
+    url = models.CharField(max_length=500)
+    queries = models.JSONField()  # by column
+    host_label = models.CharField(max_length=100, default="node")
+    workload_labels = models.JSONField(default=list)
+    cluster = models.CharField(max_length=100, blank=True)
+    every_seconds = models.IntegerField(default=60)
+    max_age_seconds = models.IntegerField(default=600)
+    due = models.DateTimeField(default=timezone.now)
+    tried = models.DateTimeField(null=True)
+    error = models.TextField(blank=True)  # of the last try
+
+    def __str__(self) -> str:
+        return self.name

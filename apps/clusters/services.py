@@ -1,20 +1,26 @@
+import re
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from typing import Any
 
 from django.db import IntegrityError, transaction
+from django.utils import timezone
 
-from apps.clusters import store
-from apps.clusters.models import Cluster
+from apps.clusters import prometheus, store
+from apps.clusters.models import Cluster, KnowledgeSource
+from apps.clusters.serializers import NAME_RULE, SourceSerializer
 from apps.pipelines import services as pipelines
 from apps.runs import services as runs
 from apps.runs.leases import Lease
 from apps.runs.models import Kind, Run, Upload
 from apps.site.blobs import pack, unpack
 from apps.site.errors import ConflictError
+from apps.site.problems import validated
 from apps.site.queries import by_name
 from apps.site.sql import one
-from restow.framework import Change, Document, Inventory, Reading, Snapshot
+from restow.framework import Change, Document, InputError, Inventory, Problem, Reading, Snapshot
 from restow.framework.snapshot import DEFAULT_SCHEDULER
+from restow.framework.spec import NAME_PATTERN
 from restow.runtime.clusters import merge, read_cluster, rebuilt
 from restow.runtime.registry import find_domain
 
@@ -47,6 +53,10 @@ def start_import(
     """Cut an upload down to its scheduling fields, refuse it if it is bad, and queue the rest."""
     reading = read_cluster(cluster.plugin, documents)
     reading.notes[:0] = notes
+    if cluster.live and (watched := sorted({record.kind for record in reading.records})):
+        raise ConflictError(
+            f"{cluster} is live, so these come from the cluster itself: {', '.join(watched)}."
+        )
     with store.reading(cluster) as state:
         merge(cluster.plugin, state.snapshot.records, reading, replace)  # the worker checks again
     data = pack(reading)
@@ -100,3 +110,14 @@ def describe_workload(snapshot: Snapshot[Any], name: str) -> dict[str, Any]:
         "scheduler": workload.scheduler,
         "requests": snapshot.requests_of(workload),
     }
+
+
+def set_source(name: str, data: Mapping[str, Any]) -> tuple[KnowledgeSource, bool]:
+    """Have a table pulled from Prometheus, and pull it once now. Also says whether the source is new."""
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise InputError([Problem("name", NAME_RULE)])
+    fields = validated(SourceSerializer(data=data))
+    due = timezone.now() + timedelta(seconds=fields["every_seconds"])
+    source, created = KnowledgeSource.objects.update_or_create(name=name, defaults={**fields, "due": due})
+    prometheus.pull(source)
+    return source, created

@@ -6,18 +6,19 @@ behind a lock, and catches up from the log before it reads or writes.
 
 import json
 import threading
+import time
 from collections.abc import Hashable, Iterator
-from contextlib import closing, contextmanager, suppress
-from typing import Any
+from contextlib import contextmanager
+from typing import Any, NoReturn
 
-from django.db import DatabaseError, connection, transaction
+from django.db import Error, connection, transaction
 from django.http import Http404
 from django.utils import timezone
 
 from apps.clusters.models import Checkpoint, Cluster, LogEntry
 from apps.site.blobs import pack, unpack
 from apps.site.sql import execute
-from restow.framework import Change, Scores, Snapshot
+from restow.framework import Change, RestowError, Scores, Snapshot
 from restow.runtime.clusters import apply, rebuilt
 
 MAX_CACHED = 8  # clusters in each process
@@ -48,9 +49,12 @@ class State:
                 cluster=self.cluster, version__range=(self.version + 1, version)
             )
             change_type = Change[self.cluster.plugin.record_type]  # type: ignore[name-defined]
-            for data in entries.order_by("version").values_list("data", flat=True):
-                self.adopt(apply(self.cluster.plugin, self.snapshot, unpack(data, change_type)))
+            packed = entries.order_by("version").values_list("data", flat=True)
+            self.apply(*(unpack(data, change_type) for data in packed))
             self.version = version
+
+    def apply(self, *changes: Change[Any]) -> None:
+        self.adopt(apply(self.cluster.plugin, self.snapshot, *changes))
 
     def adopt(self, snapshot: Snapshot[Any]) -> None:
         if snapshot is not self.snapshot:
@@ -74,6 +78,7 @@ class _Slot:
         state, self.state = self.state, None  # so that a failure on the way leaves nothing half done
         if state is None or version - state.version > CHECKPOINT_EVERY:
             state = State(cluster, version)
+        state.cluster = cluster  # the newer row
         state.catch_up(version)
         self.state = state
         return state
@@ -146,12 +151,17 @@ def use_by_host(snapshot: Snapshot[Any]) -> dict[str, Scores]:
     }
 
 
-def warm_up() -> None:
-    """Load the clusters before anybody asks for them."""
-    with suppress(DatabaseError), closing(connection):
-        for cluster in Cluster.objects.all()[:MAX_CACHED]:
-            with reading(cluster):
-                pass
+def keep_warm() -> NoReturn:
+    """Follow the clusters that this process holds, and others while there is room, before anybody asks."""
+    while True:
+        try:
+            clusters = sorted(Cluster.objects.all(), key=lambda each: (each.pk, each.created) not in _slots)
+            for cluster in clusters[:MAX_CACHED]:
+                with reading(cluster):
+                    pass
+        except (Error, RestowError):  # which a request will report
+            connection.close()
+        time.sleep(1)
 
 
 def write_checkpoint(cluster: Cluster) -> None:
@@ -173,3 +183,8 @@ def summarize(snapshot: Snapshot[Any]) -> dict[str, Any]:
             if (total := float(column.sum(dtype=float)))
         },
     }
+
+
+def change_to(cluster: Cluster, version: int) -> Change[Any]:
+    entry = LogEntry.objects.get(cluster=cluster, version=version)
+    return unpack(entry.data, Change[cluster.plugin.record_type])  # type: ignore[name-defined, no-any-return]

@@ -17,14 +17,15 @@ from apps.accounts.models import Role
 from apps.accounts.roles import needs
 from apps.clusters import knowledge, presenting, services, store
 from apps.clusters.forms import UploadForm
-from apps.clusters.models import Cluster
+from apps.clusters.models import Cluster, KnowledgeSource
 from apps.clusters.services import describe_workload, find_cluster
 from apps.descheduling.filters import EvictionFilter
 from apps.descheduling.models import Eviction
 from apps.pipelines.services import all_current, readiness_checker
+from apps.placement.engines import explain_now
 from apps.placement.filters import DecisionFilter
 from apps.placement.models import Decision
-from apps.placement.presenting import sentence
+from apps.placement.presenting import reconstruction, score_rows, sentence
 from apps.runs.models import Run
 from apps.site.bodies import uploaded
 from apps.site.queries import by_name
@@ -37,7 +38,7 @@ STORY = 100  # a workload's latest decisions, and as many evictions
 
 
 def cluster_list(request: HttpRequest) -> HttpResponse:
-    return render(request, "clusters/list.html", {"clusters": Cluster.objects.all()})
+    return render(request, "clusters/list.html", {"clusters": Cluster.objects.select_related("link")})
 
 
 def cluster_detail(request: HttpRequest, name: str) -> HttpResponse:
@@ -80,7 +81,9 @@ def host_detail(request: HttpRequest, name: str) -> HttpResponse:
 def workload_story(request: HttpRequest, name: str) -> HttpResponse:
     cluster, workload = find_cluster(name), request.GET.get("name", "")
     with store.reading(cluster) as state:
-        now = describe_workload(state.snapshot, workload) if workload in state.snapshot.workloads else None
+        present = state.snapshot.workloads.get(workload)
+        now = present and describe_workload(state.snapshot, workload)
+        report = present and explain_now(state, present)
     decisions, evictions = (rows[:STORY] for rows in _history(cluster=cluster.name, workload=workload))
     events = [{"at": each.created, "decision": each, "sentence": sentence(each)} for each in decisions]
     events += ({"at": each.finished or each.created, "eviction": each} for each in evictions)
@@ -90,6 +93,9 @@ def workload_story(request: HttpRequest, name: str) -> HttpResponse:
         "cluster": cluster,
         "name": workload,
         "now": now,
+        "report": report,
+        "judged": now and report and reconstruction(report, now["host"]),
+        "scores": report and score_rows(report),
         "events": sorted(events, key=itemgetter("at"), reverse=True),
     }
     return render(request, "clusters/workload.html", context)
@@ -126,8 +132,10 @@ def knowledge_list(request: HttpRequest) -> HttpResponse:
             for table in dict.fromkeys(state.knowledge):
                 users[table].append((revision.name, state))
     stored = {table.name: table for table in knowledge.current_tables()}
+    sources = {source.name: source for source in KnowledgeSource.objects.all()}
     tables = [
-        {"name": name, "stored": stored.get(name), "users": users[name]} for name in sorted({*stored, *users})
+        {"name": name, "stored": stored.get(name), "source": sources.get(name), "users": users[name]}
+        for name in sorted({*stored, *sources, *users})
     ]
     return render(request, "clusters/knowledge.html", {"tables": tables})
 

@@ -9,13 +9,26 @@ from apps.clusters.models import Cluster
 from apps.pipelines.models import Revision
 from apps.runs.models import Run
 from apps.site.blobs import unpack
+from restow.framework import Workload
 
 
 class Outcome(models.TextChoices):
     PROPOSED = "proposed"
     APPROVED = "approved"  # and about to be attempted
+    EVICTING = "evicting"  # a live cluster is being asked, or its answer was lost
     EVICTED = "evicted"
     SKIPPED = "skipped"  # it no longer held when it was checked again
+    REFUSED = "refused"  # by a disruption budget
+    FAILED = "failed"  # the cluster did not do it, for another cause
+
+
+class Landing(models.TextChoices):
+    """What became of the replacement, on a live cluster."""
+
+    AWAITED = "awaited"
+    READY = "ready"
+    MISSED = "missed"  # it runs where the move has cured nothing
+    FAILED = "failed"  # it was not ready in time
 
 
 class Plan(models.Model):
@@ -56,6 +69,12 @@ class Eviction(models.Model):
     approver = models.CharField(max_length=150, blank=True)
     created = models.DateTimeField(default=timezone.now, db_index=True)
     finished = models.DateTimeField(null=True)
+    # On a live cluster
+    started = models.DateTimeField(null=True, db_index=True)
+    owner = models.CharField(max_length=600, blank=True)
+    replacement = models.CharField(max_length=512, blank=True)
+    landing = models.CharField(max_length=10, choices=Landing, blank=True, db_index=True)
+    expectation = models.BinaryField(null=True)  # while it is awaited; see `landings`
 
     class Meta:
         ordering = ("-id",)
@@ -66,6 +85,11 @@ class Eviction(models.Model):
     @cached_property
     def reasons(self) -> dict[str, str]:
         return json.loads(self.findings)  # type: ignore[no-any-return]
+
+    def is_of(self, workload: Workload | None) -> bool:
+        return bool(
+            workload and (workload.name, workload.identity) == (self.workload, json.loads(self.identity))
+        )
 
     @property
     def reason(self) -> str:

@@ -12,6 +12,7 @@ from django.utils import timezone
 from apps.clusters import store
 from apps.clusters.knowledge import Tables
 from apps.clusters.models import Cluster
+from apps.descheduling.landings import history_of
 from apps.descheduling.models import Eviction, Outcome, Plan
 from apps.pipelines import services as pipelines
 from apps.pipelines.models import Revision
@@ -19,7 +20,7 @@ from apps.runs import services as runs
 from apps.runs.leases import Lease
 from apps.runs.models import Kind, Run
 from apps.site.blobs import pack
-from restow.framework import Change, InputError, PipelineSpec, Problem, Snapshot
+from restow.framework import Change, Hold, InputError, PipelineSpec, Problem, Snapshot
 from restow.framework.snapshot import DEFAULT_SCHEDULER
 from restow.runtime.clusters import rebuilt
 from restow.runtime.descheduling.pipeline import DetectorPipeline
@@ -42,6 +43,8 @@ def start_descheduling(
     if not pipeline:
         raise InputError([Problem("pipeline", "must name a pipeline of detectors")])
     revision = pipelines.usable(pipeline, cluster.domain, "descheduling", "pipeline")
+    if cluster.live and not dry_run:
+        cluster.link.require_evictions()
     placers = {scheduler: each.pk for scheduler, each in placement_revisions(cluster, placement).items()}
     options = {"revision": revision.pk, "placers": placers, "placement": placement, "simulate": simulation}
     return runs.submit(
@@ -80,7 +83,7 @@ def planner_for(
             for scheduler, each in placers.items()
         }
     )
-    return DetectorPipeline(spec, copy, placer, tables.find, now, cluster.name)
+    return DetectorPipeline(spec, copy, placer, tables.find, now, cluster.name, history_of(cluster, now))
 
 
 def make_plan(lease: Lease) -> None:
@@ -105,17 +108,21 @@ def make_plan(lease: Lease) -> None:
     }
     notes = warnings_on(revision.spec, [each.spec for each in placers.values()])
     notes += (f"Left out detector {label}: {cause}." for label, cause in plan.left_out.items())
+    own_scheduler = run.cluster.link.scheduler if run.cluster.live else None
+    if run.cluster.live and (cause := run.cluster.link.staleness):
+        notes.append(f"This plan rests on a stale view of the cluster: {cause}.")
     approval = {} if run.dry_run else {"outcome": Outcome.APPROVED, "approver": run.author, "execution": run}
     rows = [
         Eviction(
             cluster=run.cluster,
             run=run,
             revision=revision,
-            identity=json.dumps(plan.rules.identity(finding.workload)),
+            identity=json.dumps(finding.workload.identity),
             detector=each["detectors"][0],
             findings=json.dumps(each["reasons"]),
             destination=each["destination"] or "",
-            **{key: each[key] for key in ("workload", "host", "intent", "group", "predicted")},
+            predicted=each["predicted"] and finding.workload.scheduler != own_scheduler,
+            **{key: each[key] for key in ("workload", "host", "intent", "group")},
             **approval,
         )
         for each, finding in zip(report.pop("evictions"), plan.evictions.values(), strict=True)
@@ -127,6 +134,34 @@ def make_plan(lease: Lease) -> None:
             run=run, cluster_version=version, made_at=now, record=pack(report | {"knowledge": tables.cite()})
         )
         Eviction.objects.bulk_create(rows)
+
+
+class Recheck:
+    """A run's approved evictions, planned again under today's pipelines and cluster."""
+
+    def __init__(self, run: Run, snapshot: Snapshot[Any]) -> None:
+        cluster = run.cluster
+        self.rows = list(Eviction.objects.filter(execution=run, outcome=Outcome.APPROVED).order_by("pk"))
+        revision = pipelines.usable(run.pipeline, cluster.domain, "descheduling", "pipeline")
+        placers = placement_revisions(cluster, run.options["placement"])
+        self.planner = planner_for(cluster, snapshot, revision.spec, placers, Tables(), timezone.now())
+        start, _ = self.planner.begin(only=())
+        self._unchanged = frozenset(
+            row.workload
+            for row in self.rows
+            if row.is_of(
+                start.residents[row.host].get(row.workload) or start.finished[row.host].get(row.workload)
+            )
+        )
+        self.plan = self.planner.plan(approved=self._unchanged)
+
+    def hold_on(self, row: Eviction) -> Hold:
+        """Why one that the new plan lacks stays."""
+        if row.workload not in self._unchanged:
+            return Hold("history", "it has moved, gone or been replaced since the plan was made")
+        if (spared := self.plan.spared.get(row.workload)) and spared.hold:
+            return spared.hold
+        return Hold("threshold", self.plan.left_out.get(row.detector, "no detector picks it any more"))
 
 
 def why_not(plan: Plan, name: str) -> list[Report]:

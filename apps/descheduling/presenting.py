@@ -15,7 +15,10 @@ _PATTERNS = {
     Outcome.EVICTED.value: "",
     Outcome.PROPOSED.value: "/",
     Outcome.APPROVED.value: ".",
+    Outcome.EVICTING.value: "+",
     Outcome.SKIPPED.value: "x",
+    Outcome.REFUSED.value: "-",
+    Outcome.FAILED.value: "|",
 }
 
 
@@ -74,7 +77,7 @@ def flows(rows: Sequence[Row]) -> Figure | None:
     moves = Counter(
         (host, actual or planned)
         for _, _, outcome, host, planned, actual in rows
-        if planned and outcome != Outcome.SKIPPED
+        if planned and outcome not in (Outcome.SKIPPED, Outcome.REFUSED, Outcome.FAILED)
     )
     if not (top := moves.most_common(MOST_FLOWS)):
         return None

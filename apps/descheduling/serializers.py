@@ -24,7 +24,7 @@ class EvictionSerializer(serializers.ModelSerializer[Eviction]):
         model = Eviction
         fields = (
             *("id", "workload", "host", "destination", "predicted", "actual_destination", "intent", "group"),
-            *("detectors", "reason", "reasons", "outcome", "detail", "approver"),
+            *("detectors", "reason", "reasons", "outcome", "detail", "approver", "replacement", "landing"),
             *("cluster", "pipeline", "revision", "run", "execution", "created", "finished"),
         )
 

@@ -9,10 +9,11 @@ from apps.clusters.store import State
 from apps.pipelines import services as pipelines
 from apps.pipelines.models import Revision
 from apps.placement.models import Decision
-from apps.placement.records import TOP_HOSTS, as_row, roster_of
-from restow.framework import InputError, Problem, Workload
+from apps.placement.records import as_row, roster_of
+from restow.framework import InputError, NotReadyError, Problem, RestowError, Workload
+from restow.runtime import decision as engine
 from restow.runtime.pipeline import FilterWeigherPipeline
-from restow.runtime.placement import ANY_SCHEDULER, Placer
+from restow.runtime.placement import ANY_SCHEDULER, Placer, Report
 
 MAX_ENGINES = 8  # for each cluster
 
@@ -51,17 +52,31 @@ class Engine:
             del engines[next(iter(engines))]
         return engines[key]
 
-    def place(self, workload: Workload, extra: Mapping[str, object] = {}, **fields: Any) -> Decision:
-        """Decide, assign in the snapshot, and return the row to store."""
-        decision, report = self.placer.place(workload, TOP_HOSTS)
-        report |= {"knowledge": self.knowledge, **extra}
-        revision = self._revisions.get(workload.scheduler) or self._revisions.get(ANY_SCHEDULER)
-        cluster_id, roster_id = self._state.cluster.pk, roster_of(self._state)
-        return as_row(
-            decision, report, cluster_id=cluster_id, roster_id=roster_id, revision=revision, **fields
-        )
+    def row(self, decision: engine.Decision, report: Report, **fields: Any) -> Decision:
+        """A decision of this engine's `placer`, ready to store."""
+        report["knowledge"] = self.knowledge
+        revision = self._revisions.get(decision.workload.scheduler) or self._revisions.get(ANY_SCHEDULER)
+        place = {"cluster": self._state.cluster, "cluster_version": self._state.version, "revision": revision}
+        return as_row(decision, report, roster_id=roster_of(self._state), **place | fields)
 
     def _is_current(self) -> bool:
         # A step that failed for another cause than knowledge gets another try as well.
         unready = (state for pipeline in self.pipelines.values() for state in pipeline.readiness.unready)
         return all(state.knowledge for state in unready) and self._tables.are_current()
+
+
+def engine_for(state: State, scheduler: str) -> Engine:
+    """With the one pipeline that stands for a scheduler, so that no other has to be ready."""
+    cluster = state.cluster
+    if scheduler not in cluster.schedulers:
+        raise NotReadyError(f"no pipeline stands for the scheduler '{scheduler}'")
+    return Engine.of(
+        state, {scheduler: pipelines.usable(cluster.schedulers[scheduler], cluster.domain, "placement", "")}
+    )
+
+
+def explain_now(state: State, workload: Workload) -> Report | None:
+    try:
+        return engine_for(state, workload.scheduler).placer.explain(workload, 5)
+    except RestowError:
+        return None

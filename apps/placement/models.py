@@ -18,6 +18,13 @@ class Outcome(models.TextChoices):
     FAILED = "failed"
 
 
+class Source(models.TextChoices):
+    PLACEMENT = "placement"  # in Restow's own copy of the cluster
+    BINDING = "binding"  # as a live cluster's scheduler
+    ADVICE = "advice"  # to a scheduler that asked
+    RECONSTRUCTION = "reconstruction"  # of what another scheduler did; the outcome and host are that one's
+
+
 class Roster(models.Model):
     """A cluster's host names in row order, shared by all decisions among those hosts."""
 
@@ -50,6 +57,7 @@ class Decision(models.Model):
     workload = models.CharField(max_length=512)
     host = models.CharField(max_length=253, blank=True)
     outcome = models.CharField(max_length=10, choices=Outcome)
+    source = models.CharField(max_length=20, choices=Source, default=Source.PLACEMENT)
     dry_run = models.BooleanField(default=False)
     refused_by = models.TextField(blank=True)  # the filters that refused a host, as |one|another|
     created = models.DateTimeField(default=timezone.now)

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.contrib.humanize.templatetags.humanize import ordinal
 
-from apps.placement.models import Decision
+from apps.placement.models import Decision, Source
 from apps.placement.records import refusals
 from apps.site.charts import PATTERNS, Figure, figure, text
 from apps.site.templatetags.display import number
@@ -13,7 +13,37 @@ from restow.runtime.placement import Report
 
 
 def sentence(decision: Decision) -> str:
-    return verdict(decision.report, "would go" if decision.dry_run else "went")
+    report = decision.report
+    if decision.source == Source.RECONSTRUCTION:
+        fate = f"went to {decision.host}" if decision.host else "was left pending"
+        return f"{decision.workload} {fate}, by the cluster's own scheduler. {reconstruction(report, decision.host)}"
+    if report.get("standing") and report["host"]:
+        return f"{decision.workload} was steered to {report['host']}, as its eviction planned. {_standing(report)}"
+    return verdict(report, "would go" if decision.dry_run or decision.source == Source.ADVICE else "went")
+
+
+def reconstruction(report: Report, host: str | None) -> str:
+    """What Restow makes of a workload that is on `host`, or on none, by somebody else's choice."""
+    if not report["host"]:
+        return f"Restow {'finds no host' if host else 'finds no host either'}: {report['message']}"
+    if not host:
+        return f"Restow would choose {report['host']}."
+    return (
+        _standing(report)
+        if report["standing"]
+        else f"Restow's filters refuse that host; it would choose {report['host']}."
+    )
+
+
+def _standing(report: Report) -> str:
+    ranking, place = report["ranking"], report["standing"]["place"]
+    if place > 1:
+        return f"Restow ranks that host {ordinal(place)}, {_points(report['standing']['behind'])} behind {ranking[0]['host']}."
+    if len(ranking) == 1:
+        return "It is the only host that passes every filter."
+    if ranking[0]["total"] == ranking[1]["total"]:
+        return f"That host is among those that tie for first, at {number(ranking[0]['total'])}."
+    return f"Restow ranks that host first, {_lead(*ranking[:2])} ahead of {ranking[1]['host']}{_decided_by(*ranking[:2])}."
 
 
 def verdict(report: Report, verb: str) -> str:
@@ -34,7 +64,7 @@ def verdict(report: Report, verb: str) -> str:
 def why_not(report: Report, host: str) -> str:
     """`report` may rank only the best hosts, but lists all that were refused."""
     if host == report["host"]:
-        return f"{host} is the host that was chosen."
+        return f"{host} is the host that Restow chose."
     for each in report["rejected"]:
         if each["host"] == host:
             return " ".join(
@@ -43,9 +73,16 @@ def why_not(report: Report, host: str) -> str:
             )
     for place, ranked in enumerate(ranking := report["ranking"], 1):
         if ranked["host"] == host and ranked["total"] == ranking[0]["total"]:
-            return f"It tied with {report['host']}, which has the earlier name."
+            first = ranking[0]["host"]
+            return (
+                "It has the best total."
+                if host == first
+                else f"It tied with {first}, which has the earlier name."
+            )
         if ranked["host"] == host:
-            behind = f"{_lead(ranking[0], ranked)} behind {report['host']}{_decided_by(ranking[0], ranked)}"
+            behind = (
+                f"{_lead(ranking[0], ranked)} behind {ranking[0]['host']}{_decided_by(ranking[0], ranked)}"
+            )
             return f"It passed every filter and came {ordinal(place)}, {behind}."
     return (
         f"It passed every filter, but was not among the best {len(ranking)}."
@@ -55,7 +92,10 @@ def why_not(report: Report, host: str) -> str:
 
 
 def _lead(winner: Report, other: Report) -> str:
-    lead = winner["total"] - other["total"]
+    return _points(winner["total"] - other["total"])
+
+
+def _points(lead: float) -> str:
     return f"{number(lead)} {'point' if lead == 1 else 'points'}"
 
 

@@ -2,13 +2,14 @@
 
 import base64
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
 from apps.clusters.store import State
-from apps.placement.models import Decision, Roster
+from apps.placement.models import Decision, Outcome, Roster
 from apps.site.blobs import pack, unpack
 from restow.runtime import decision as engine
 from restow.runtime.placement import Report
@@ -36,22 +37,44 @@ def as_row(decision: engine.Decision, report: Report, **fields: Any) -> Decision
         for rejection in decision.rejections
         for reason, hosts in rejection.by_reason().items()
     ]
+    own = {"host": decision.host or "", "outcome": decision.outcome}
     row = Decision(
         workload=decision.workload.name,
-        host=decision.host or "",
-        outcome=decision.outcome,
         refused_by=f"|{'|'.join(report['rejections'])}|",
         record=pack(report),
-        **fields,
+        **own | fields,
     )
     row.report = report
     return row
 
 
+def retract(row: Decision, cause: str) -> None:
+    """The cluster did not take the host that was chosen."""
+    row.report |= {"host": None, "message": f"It was not bound to {row.host}: {cause}"}
+    row.host, row.outcome, row.record = "", Outcome.FAILED, pack(row.report)
+    row.save(update_fields=["host", "outcome", "record"])
+
+
+def packed_candidates(candidates: Mapping[str, float], row_of: Mapping[str, int]) -> list[bytes]:
+    """A caller's hosts and weights. Rows are stored as steps, which compress to almost nothing."""
+    known = {row_of[host]: weight for host, weight in candidates.items() if host in row_of}
+    weights = np.fromiter(known.values(), "<f8")
+    steps = np.diff(np.fromiter(known, np.int64), prepend=0).astype("<i4")
+    return [steps.tobytes(), weights.tobytes() if weights.any() else b""]
+
+
+def candidates_of(decision: Decision) -> dict[str, float] | None:
+    if "candidates" not in decision.report:
+        return None
+    (steps, weights), names = map(_binary, decision.report["candidates"]), unpack(decision.roster.names)
+    hosts = [names[row] for row in np.frombuffer(steps, "<i4").cumsum()]
+    return dict(zip_longest(hosts, np.frombuffer(weights, "<f8").tolist(), fillvalue=0))  # type: ignore[arg-type]
+
+
 def refusals(decision: Decision) -> Iterator[tuple[str, str, list[int]]]:
     """Each filter's reasons, with the rows of the hosts that it was the first to refuse."""
     for step, reason, bits in decision.report["refusals"]:
-        packed = np.frombuffer(base64.b64decode(bits) if isinstance(bits, str) else bits, np.uint8)
+        packed = np.frombuffer(_binary(bits), np.uint8)
         yield step, reason, np.flatnonzero(np.unpackbits(packed)).tolist()
 
 
@@ -72,3 +95,7 @@ def rejected_hosts(decision: Decision) -> list[dict[str, str]]:
         verdict | {"reason": details.get((verdict["host"], verdict["step"]), verdict["reason"])}
         for _, verdict in sorted(verdicts.items())
     ]
+
+
+def _binary(value: str | bytes) -> bytes:
+    return base64.b64decode(value) if isinstance(value, str) else value

@@ -2,11 +2,11 @@ from typing import Any
 
 from rest_framework import serializers
 
-from apps.placement.models import Decision, Outcome
+from apps.placement.models import Decision, Outcome, Source
 from apps.placement.records import rejected_hosts
 
 _REPORTED = (
-    *("workload", "host", "outcome", "message", "hosts", "feasible", "requests", "rejections"),
+    *("message", "hosts", "feasible", "requests", "rejections"),
     *("left_out", "unmodelled", "nearest", "suggestion", "knowledge"),
 )
 
@@ -16,6 +16,10 @@ def describe(decision: Decision, *, in_full: bool = False) -> dict[str, Any]:
     report, revision = decision.report, decision.revision
     return {
         "id": decision.pk,
+        "workload": decision.workload,
+        "host": decision.host or None,
+        "outcome": decision.outcome,
+        "source": decision.source,
         **{key: report[key] for key in _REPORTED},
         "ranking": report["ranking"][: None if in_full else 3],
         "notes": report["notes"] + report.get("input_notes", []),
@@ -61,6 +65,9 @@ class DecisionSchema(serializers.Serializer[Any]):
     workload = serializers.CharField()
     host = serializers.CharField(allow_null=True)
     outcome = serializers.ChoiceField(Outcome.values)
+    source = serializers.ChoiceField(  # type: ignore[assignment]
+        Source.values, help_text="Of a reconstruction, only `host` and `outcome` are the real scheduler's."
+    )
     message = serializers.CharField(allow_null=True)
     hosts = serializers.IntegerField(help_text="How many were judged.")
     feasible = serializers.IntegerField()

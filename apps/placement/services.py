@@ -13,18 +13,21 @@ from apps.clusters.models import Cluster
 from apps.pipelines.models import Revision
 from apps.placement.engines import Engine, choose_revisions
 from apps.placement.models import Decision, Outcome
+from apps.placement.records import TOP_HOSTS
 from apps.runs import services as runs
 from apps.runs.leases import Lease
 from apps.runs.models import Kind, Run
 from apps.site.errors import ConflictError
 from restow.framework import Change, Document, InputError, Reading, Snapshot
-from restow.runtime.clusters import apply, read_cluster
+from restow.runtime.clusters import read_cluster
 
 BATCH_SECONDS = 0.04  # of deciding, for each time that a run holds the cluster's lock
 SQLITE_PAUSE_SECONDS = 0.004  # SQLite has no queue of writers: others get in only while nobody writes
 
 
 def start_placement(cluster: Cluster, pipeline: str | None, dry_run: bool, author: str) -> Run:
+    if not dry_run:
+        _require_imported(cluster)
     revisions = {
         scheduler: revision.pk for scheduler, revision in choose_revisions(cluster, pipeline).items()
     }
@@ -43,11 +46,7 @@ def run_placement(lease: Lease) -> None:
     hold: Callable[[], AbstractContextManager[store.State]] = partial(store.writing, run.cluster)
     if run.dry_run:
         private = store.State(run.cluster, decided[0][3] if decided else run.cluster.version)
-        apply(
-            run.cluster.plugin,
-            private.snapshot,
-            Change(assign=[(w, host) for w, host, *_ in decided if host]),
-        )
+        private.apply(Change(assign=[(workload, host) for workload, host, *_ in decided if host]))
         hold = lambda: nullcontext(private)  # noqa: E731
     with hold() as state:
         engine = Engine.of(state, revisions)
@@ -60,10 +59,7 @@ def run_placement(lease: Lease) -> None:
             rows = list(_batch(engine, state, queue, run))
             outcomes.update(row.outcome for row in rows)
             with transaction.atomic(savepoint=False):
-                Decision.objects.bulk_create(rows)
-                if not run.dry_run and (placed := [(row.workload, row.host) for row in rows if row.host]):
-                    state.log(Change(assign=list(placed)))
-                activity.count(run.cluster, (row.outcome for row in rows if not row.dry_run))
+                store_batch(state, rows)
                 lease.report(done=total - len(queue), total=total, result=_counts(outcomes))
         if connection.vendor == "sqlite":
             time.sleep(SQLITE_PAUSE_SECONDS)
@@ -73,10 +69,20 @@ def run_placement(lease: Lease) -> None:
     lease.succeed(_counts(outcomes), left_out, done=total, total=total)
 
 
+def store_batch(state: store.State, rows: Sequence[Decision]) -> None:
+    """Store decisions that were made one after another, and that the snapshot already shows."""
+    Decision.objects.bulk_create(rows)
+    real = [row for row in rows if not row.dry_run]
+    if placed := [(row.workload, row.host) for row in real if row.host]:
+        state.log(Change(assign=list(placed)))
+    activity.count(state.cluster.pk, (row.outcome for row in real))
+
+
 def place_one(
     cluster: Cluster, documents: Sequence[Document], pipeline: str | None, key: str | None
 ) -> Decision:
     """Add one workload to the cluster and place it. A repeat with the same `key` gets the first decision."""
+    _require_imported(cluster)
     reading = read_cluster(cluster.plugin, documents)
     revisions = choose_revisions(cluster, pipeline)
     key = _digest(key.encode()) if key else ""
@@ -86,18 +92,25 @@ def place_one(
             return first
         engine = Engine.of(state, revisions)  # raises before anything is changed
         change, name, notes = _admit_one(cluster, state.snapshot, reading)
-        state.adopt(apply(cluster.plugin, state.snapshot, change))
+        state.apply(change)
         if engine.placer.cluster is not state.snapshot:
             engine = Engine.of(state, revisions)
         workload = state.snapshot.workloads[name]
-        extra = {"request": request, "input_notes": notes}
-        row = engine.place(workload, extra, cluster_version=state.version + 1, idempotency_key=key)
+        decision, report = engine.placer.place(workload, TOP_HOSTS)
+        report |= {"request": request, "input_notes": notes}
+        row = engine.row(decision, report, cluster_version=state.version + 1, idempotency_key=key)
         change.assign = [(name, workload.host)]
         state.log(change)
-        row.cluster = cluster
         row.save(force_insert=True)
-        activity.count(cluster, [row.outcome])
+        activity.count(cluster.pk, [row.outcome])
     return row
+
+
+def _require_imported(cluster: Cluster) -> None:
+    if cluster.live:
+        raise ConflictError(
+            f"{cluster} is live, so only its schedulers place workloads. A dry run is possible."
+        )
 
 
 def _admit_one(
@@ -133,7 +146,7 @@ def _batch(engine: Engine, state: store.State, queue: deque[str], run: Run) -> I
     while queue and time.monotonic() < deadline:
         workload = state.snapshot.workloads.get(queue.popleft())
         if workload and not workload.host:  # another writer may have removed or placed it
-            yield engine.place(workload, run_id=run.pk, dry_run=run.dry_run, cluster_version=state.version)
+            yield engine.row(*engine.placer.place(workload, TOP_HOSTS), run_id=run.pk, dry_run=run.dry_run)
 
 
 def _counts(outcomes: Counter[str]) -> dict[str, int]:

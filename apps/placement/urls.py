@@ -1,9 +1,12 @@
-from django.urls import path
+from django.urls import path, re_path
 
-from apps.placement import views
+from apps.placement import extender, views
 
 urlpatterns = [
     path("clusters/<name>/place/", views.start, name="start-placement"),
+    re_path(
+        r"^extender/(?P<cluster>[^/]+)/(?P<pipeline>[^/]+)/(?P<verb>filter|prioritize)/?$", extender.extend
+    ),
     path("decisions/", views.decision_list, name="decisions"),
     path("decisions/<int:pk>/", views.decision_detail, name="decision"),
     path("decisions/<int:pk>/why-not/", views.why_not, name="why-not"),

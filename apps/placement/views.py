@@ -46,6 +46,7 @@ def decision_detail(request: HttpRequest, pk: int) -> HttpResponse:
     report = decision.report
     context = {
         "decision": decision,
+        "cluster": decision.cluster,
         "report": report,
         "sentence": presenting.sentence(decision),
         "funnel": presenting.funnel(decision),
@@ -78,7 +79,7 @@ def replay_under(request: HttpRequest, pk: int) -> HttpResponse:
     revisions = {str(revision.pk): revision for revision in _revisions_for(decision)}
     if not (revision := revisions.get(request.GET.get("revision", ""))):
         return render(request, "placement/replay.html", {"error": "choose a revision"})
-    context: dict[str, Any] = {"decision": decision, "revision": revision}
+    context: dict[str, Any] = {"decision": decision, "cluster": decision.cluster, "revision": revision}
     context |= _replayed(decision, revision)
     if "replay" in context:
         report = context["replay"].report

@@ -51,6 +51,10 @@ class Lease:
         if not self._held.update(deadline=next_deadline(), **fields):
             raise LeaseLostError
 
+    def defer(self) -> None:
+        """Let go of the worker. The next tick sends the run again."""
+        self._held.update(deadline=timezone.now(), deferrals=F("deferrals") + 1)
+
     def succeed(self, result: dict[str, Any], notes: Sequence[str] = (), **fields: Any) -> None:
         self._end(
             RunState.SUCCEEDED, result=result, notes=[_storable(note) for note in notes[:200]], **fields
@@ -80,7 +84,7 @@ class Lease:
             finished.set()
 
     def _end(self, state: RunState, **fields: Any) -> None:
-        self.report(state=state, finished=timezone.now(), **fields)
+        self.report(state=state, finished=timezone.now(), waiting="", **fields)
         Upload.objects.filter(run=self.run).delete()
 
 

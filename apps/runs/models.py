@@ -33,6 +33,8 @@ class Run(models.Model):
     author = models.CharField(max_length=150)
     state = models.CharField(max_length=20, choices=RunState, default=RunState.QUEUED, db_index=True)
     attempt = models.IntegerField(default=0)
+    deferrals = models.IntegerField(default=0)  # attempts that ended by choice, to wait
+    waiting = models.TextField(blank=True)  # for what
     # While it runs, when its worker counts as dead. While it is queued, when its message counts as lost.
     deadline = models.DateTimeField()
     done = models.IntegerField(default=0)

@@ -16,7 +16,7 @@ class RunSerializer(serializers.ModelSerializer[Run]):
         model = Run
         fields = (
             *("id", "kind", "state", "cluster", "pipeline", "dry_run", "author", "attempt"),
-            *("progress", "result", "notes", "error", "created", "started", "finished"),
+            *("progress", "waiting", "result", "notes", "error", "created", "started", "finished"),
         )
 
     def get_progress(self, run: Run) -> dict[str, int]:

@@ -18,7 +18,7 @@ from restow.framework import RestowError
 
 MAX_ATTEMPTS = 5
 
-# Each takes the lease, and ends by calling its `succeed`.
+# Each takes the lease, and ends by calling its `succeed` or `defer`.
 _HANDLERS = {
     Kind.IMPORT: "apps.clusters.services.run_import",
     Kind.PLACEMENT: "apps.placement.services.run_placement",
@@ -63,17 +63,21 @@ def execute(run_id: int) -> None:
 def recover() -> None:
     """Queue again the runs whose worker died, and send again those whose message was lost."""
     overdue = Run.objects.filter(state__in=UNFINISHED, deadline__lt=timezone.now())
-    for run_id, attempt in overdue.values_list("pk", "attempt"):
+    for run_id, attempt, deferrals in overdue.values_list("pk", "attempt", "deferrals"):
         run = overdue.filter(pk=run_id, attempt=attempt)
-        if attempt >= MAX_ATTEMPTS:
-            _end(run, RunState.FAILED, error=f"Its worker died {attempt} times; it may need more memory.")
+        if attempt - deferrals >= MAX_ATTEMPTS:
+            _end(
+                run, RunState.FAILED, error=f"Its worker died {MAX_ATTEMPTS} times; it may need more memory."
+            )
         elif run.update(state=RunState.QUEUED, deadline=next_deadline()):
             _send(run_id)
 
 
 def _end(runs: QuerySet[Run], state: RunState, error: str = "") -> int:
     with transaction.atomic():
-        ended = runs.filter(state__in=UNFINISHED).update(state=state, error=error, finished=timezone.now())
+        ended = runs.filter(state__in=UNFINISHED).update(
+            state=state, error=error, waiting="", finished=timezone.now()
+        )
         Upload.objects.exclude(run__state__in=UNFINISHED).delete()
     return ended
 

@@ -12,7 +12,7 @@ from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 
 from restow.framework import Document, InputError
-from restow.runtime.files import Reader
+from restow.runtime.files import Readable, Reader
 
 BODY = "request body"
 
@@ -61,9 +61,7 @@ class OneFormat(BaseContentNegotiation):
 def uploaded(request: HttpRequest, reader: Reader) -> list[Document]:
     """The documents of a request whose body is a file, or a form with files."""
     if request.content_type != "multipart/form-data":
-        # Django reads nothing of a chunked body, whose length it is not told.
-        chunked = request.headers.get("Transfer-Encoding") == "chunked"
-        return reader.stream(request.META["wsgi.input"] if chunked else request, BODY)
+        return reader.stream(_stream_of(request), BODY)
     files = [
         (file.name or BODY, file.file or io.BytesIO()) for _, each in request.FILES.lists() for file in each
     ]
@@ -71,3 +69,13 @@ def uploaded(request: HttpRequest, reader: Reader) -> list[Document]:
         raise InputError("choose a file to upload")
     # The logs that `cluster-info dump` writes beside its lists are no input.
     return [document for name, file in files if name != "logs.txt" for document in reader.stream(file, name)]
+
+
+def raw_body(request: HttpRequest) -> bytes:
+    return Reader().bounded(_stream_of(request), BODY)
+
+
+def _stream_of(request: HttpRequest) -> Readable:
+    """Django reads nothing of a chunked body, whose length it is not told."""
+    chunked = request.META.get("HTTP_TRANSFER_ENCODING") == "chunked"
+    return request.META["wsgi.input"] if chunked else request

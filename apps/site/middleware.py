@@ -3,7 +3,7 @@ from collections.abc import Callable
 from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 
-from apps.site.problems import problem, status_of
+from apps.site.problems import FOR_PROGRAMS, problem, status_of
 from restow.framework import RestowError
 from restow.runtime.files import MAX_BYTES
 
@@ -22,7 +22,9 @@ def guard(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[Http
     def middleware(request: HttpRequest) -> HttpResponse:
         size = int(request.META.get("CONTENT_LENGTH") or 0)
         # The API checks credentials before it reads a body. A page's form is read first, for its CSRF token.
-        trusted = size <= ANONYMOUS_BYTES or request.path.startswith("/api/") or request.user.is_authenticated
+        trusted = (
+            size <= ANONYMOUS_BYTES or request.path.startswith(FOR_PROGRAMS) or request.user.is_authenticated
+        )
         if size > MAX_BYTES:
             return problem(request, 413, f"The body is larger than the limit of {MAX_BYTES // 2**20} MB.")
         if not trusted:

@@ -21,7 +21,7 @@ _PLAIN, _HATCHED, _CROSSED = (
     {"color": COLOURS[n], "pattern": {"shape": shape}} for n, shape in ((0, ""), (1, "/"), (3, "x"))
 )
 _DECIDED = {"placed": _PLAIN, "pending": _HATCHED, "failed": _CROSSED}
-_EVICTED = {"evicted": _PLAIN, "skipped": _HATCHED}
+_EVICTED = {"evicted": _PLAIN, "skipped": _HATCHED, "refused": _CROSSED}
 
 
 def overview(request: HttpRequest) -> HttpResponse:
@@ -32,7 +32,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         for styles in (_DECIDED, _EVICTED)
     )
     context = {
-        "clusters": Cluster.objects.all(),
+        "clusters": Cluster.objects.select_related("link"),
         "pipelines": len(checked),
         "unready": [(revision, readiness) for revision, readiness in checked if readiness.unready],
         "runs": Run.objects.select_related("cluster")[:6],

@@ -8,24 +8,33 @@ from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from rest_framework.exceptions import APIException, ValidationError
+from rest_framework.serializers import BaseSerializer
 
 from apps.site.errors import StaleError
 from restow.framework import InputError, Problem, RestowError
 from restow.framework.errors import TooLargeError
 from restow.runtime.clusters import OmittedError
 
+FOR_PROGRAMS = ("/api/", "/extender/", "/scheduler/")
 _STATUS = {TooLargeError: 413, InputError: 400, StaleError: 412, RestowError: 409}
 
 
 def problem(request: HttpRequest, status: int, detail: str, **extra: object) -> HttpResponse:
     body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
-    if request.path.startswith("/api/"):
+    if request.path.startswith(FOR_PROGRAMS):
         return JsonResponse(body | extra, status=status, content_type="application/problem+json")
     return HttpResponse(render_to_string("error.html", body), status=status)
 
 
 def status_of(error: RestowError) -> int:
     return next(status for kind, status in _STATUS.items() if isinstance(error, kind))
+
+
+def validated(body: BaseSerializer[Any]) -> dict[str, Any]:
+    """For services, which pages and commands call as well as the API."""
+    if not body.is_valid():
+        raise InputError(list(_problems(body.errors)))
+    return dict(body.validated_data)
 
 
 def handle_api_error(error: Exception, context: dict[str, Any]) -> HttpResponse | None:

@@ -32,6 +32,10 @@ def worker_command(concurrency: int = 2) -> list[str]:
     ]
 
 
+def watcher_command() -> list[str]:
+    return [*_PYTHON, "restow", "manage", "watch"]
+
+
 def address(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 

@@ -51,6 +51,7 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 RESTOW_LEASE_SECONDS = env.float("RESTOW_LEASE_SECONDS", 30)
+RESTOW_PROMETHEUS_TOKEN_FILE = env.str("RESTOW_PROMETHEUS_TOKEN_FILE", "")
 
 INSTALLED_APPS = [
     "apps.site",
@@ -60,6 +61,7 @@ INSTALLED_APPS = [
     "apps.runs",
     "apps.placement",
     "apps.descheduling",
+    "apps.live",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

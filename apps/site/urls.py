@@ -5,8 +5,9 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.routers import SimpleRouter
 
-from apps.clusters.api import ClusterViewSet, KnowledgeViewSet
+from apps.clusters.api import ClusterViewSet, KnowledgeViewSet, SourceView
 from apps.descheduling.api import EvictionViewSet, PlanViewSet
+from apps.live.api import LinkView, PauseView, ResumeView
 from apps.pipelines.api import PipelineViewSet, StepViewSet
 from apps.placement.api import DecisionViewSet, PlaceView
 from apps.runs.api import RunViewSet
@@ -30,6 +31,10 @@ reference = login_required(SpectacularSwaggerSplitView.as_view(template_name="ap
 
 urlpatterns = [
     path("api/v1/clusters/<str:name>/place/", PlaceView.as_view()),
+    path("api/v1/clusters/<str:name>/live/", LinkView.as_view()),
+    path("api/v1/clusters/<str:name>/live/pause/", PauseView.as_view()),
+    path("api/v1/clusters/<str:name>/live/resume/", ResumeView.as_view()),
+    path("api/v1/knowledge/<str:name>/source/", SourceView.as_view()),
     path("api/v1/", include((api.urls, "api"))),
     path("api/schema/", schema, name="schema"),
     path("api/docs/", reference, name="api-docs"),
@@ -40,6 +45,7 @@ urlpatterns = [
     path("", include("apps.accounts.urls")),
     path("", include("apps.clusters.urls")),
     path("", include("apps.descheduling.urls")),
+    path("", include("apps.live.urls")),
     path("", include("apps.pipelines.urls")),
     path("", include("apps.placement.urls")),
     path("", include("apps.runs.urls")),

@@ -9,4 +9,4 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "apps.site.settings")
 
 application = get_wsgi_application()
 get_resolver().check()  # loads the views now, and not in the first request
-threading.Thread(target=import_string("apps.clusters.store.warm_up"), daemon=True).start()
+threading.Thread(target=import_string("apps.clusters.store.keep_warm"), daemon=True).start()

@@ -104,11 +104,11 @@ def read_documents(text: str | bytes, source: str, lines_before: int = 0) -> lis
     origin = Origin(source, data if len(data) < _LOCATABLE_BYTES else b"", lines_before)
     try:
         if _JSON_START.match(data) and b"\n---" not in data:
-            bodies = _split_json(_without_nul(data))
+            bodies = _split_json(without_nul(data))
         else:
             from restow.framework.yaml_text import yaml_to_json  # not loaded where all input is JSON
 
-            bodies = [Raw(_without_nul(bytes(body))) for body in yaml_to_json(data)]
+            bodies = [Raw(without_nul(bytes(body))) for body in yaml_to_json(data)]
         return [
             each for index, body in enumerate(bodies) for each in _flatten(body, origin, (index,), "", "")
         ]
@@ -118,7 +118,7 @@ def read_documents(text: str | bytes, source: str, lines_before: int = 0) -> lis
         raise error.within(source) from None
 
 
-def _without_nul(text: bytes) -> bytes:
+def without_nul(text: bytes) -> bytes:
     """PostgreSQL stores no NUL, and a container's last words may hold one. It becomes U+FFFD."""
     if rb"\u0000" not in text:
         return text

@@ -1,13 +1,14 @@
 """What is particular to one kind of cluster."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic
 
 from restow.framework.documents import Document
 from restow.framework.errors import InputError
 from restow.framework.eviction import EvictionRules
+from restow.framework.live import Connection
 from restow.framework.snapshot import Inventory, Key, R, Snapshot
 from restow.framework.spec import PipelineSpec
 
@@ -46,6 +47,7 @@ class Domain(ABC):
 
     name: ClassVar[str]
     record_type: ClassVar[Any]  # the union of its Record classes
+    schedules: ClassVar[bool] = False  # whether its `Connection` lets Restow be a live cluster's scheduler
     eviction_rules: ClassVar[type[EvictionRules[Any, Any]]]
 
     @abstractmethod
@@ -61,6 +63,18 @@ class Domain(ABC):
 
     @abstractmethod
     def snapshot(self, records: Inventory) -> Snapshot[Any]: ...
+
+    def revise(self, old: Any, changed: Mapping[Key, Any]) -> Snapshot[Any]:
+        """The next snapshot, after records other than workloads are replaced, or with None removed.
+
+        `old` is used up. A domain may take over the columns that the change leaves as they are.
+        """
+        old.records.update(changed)
+        return self.snapshot(old.records)
+
+    def connect(self, address: Mapping[str, str]) -> Connection:
+        """A client for a live cluster. `address` says where its credentials are, and holds none itself."""
+        raise InputError(f"{self.name} clusters come from files only")
 
     @abstractmethod
     def default_pipeline(self) -> PipelineSpec: ...

@@ -141,10 +141,6 @@ class EvictionRules(ABC, Generic[C, W]):
         """The workload as it holds on to its host while it shuts down."""
         return workload
 
-    def identity(self, workload: W) -> str:
-        """Differs between a workload and a later one of the same name."""
-        return ""
-
     def scope(self, selector: str) -> Mask:
         """The hosts that are healthy and match a pipeline's `hostSelector`."""
         return self.cluster.all_rows >= 0

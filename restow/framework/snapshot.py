@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, KeysView, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
 
 import msgspec
 import numpy as np
@@ -54,6 +54,16 @@ class Inventory:
     def discard(self, key: Key) -> None:
         self._kinds[key[0]].pop(key[1], None)
 
+    def update(self, changed: Mapping[Key, Record | None]) -> None:
+        for key, record in changed.items():
+            if record is None:
+                self.discard(key)
+            else:
+                self.put(record)
+
+    def names(self, kind: str) -> KeysView[str]:
+        return self._kinds[kind].keys()
+
     def get(self, key: Key) -> Record | None:
         return self._kinds[key[0]].get(key[1])
 
@@ -80,6 +90,21 @@ class Workload:
     scheduler: str = DEFAULT_SCHEDULER
     hold: str | None = None  # why it may not be placed yet
 
+    @property
+    def identity(self) -> str:
+        """Differs between this workload and a later one of the same name."""
+        return ""
+
+    @property
+    def owner(self) -> str:
+        """Equal for the replicas of one thing, and for their replacements."""
+        return self.name
+
+    @property
+    def state(self) -> Literal["ready", "unready", "leaving", "unschedulable"]:
+        """What the cluster itself says of it. `unschedulable` is its own scheduler's verdict."""
+        return "ready"
+
 
 W = TypeVar("W", bound=Workload)
 
@@ -99,15 +124,11 @@ class Snapshot(ABC, Generic[W]):
 
     def __init__(self, records: Inventory, hosts: Iterable[str]) -> None:
         self.records = records
-        self.names = sorted(hosts)
-        self.row_of = {name: row for row, name in enumerate(self.names)}
-        self.all_rows: Rows = np.arange(len(self.names))
         self.workloads: dict[str, W] = {}
         self.waiting = 0  # how many of them have no host
         self.edits = 0  # counts all changes
         self.clock = 0  # counts the changes to hosts
-        self._changed_at = np.zeros(len(self.names), dtype=np.int64)
-        self._last_changed = 0
+        self._number_hosts(hosts)
 
     @abstractmethod
     def workload_of(self, record: Any) -> W | None:
@@ -148,8 +169,9 @@ class Snapshot(ABC, Generic[W]):
         return []
 
     def put(self, record: Record) -> None:
-        """Add or replace one workload's record."""
-        self.discard(record.full_name)
+        """Add one workload's record, or replace it without changing its turn."""
+        if old := self.workloads.get(record.full_name):
+            self._account(old, -1)
         self.records.put(record)
         self._admit(record)
 
@@ -202,10 +224,19 @@ class Snapshot(ABC, Generic[W]):
             return self.all_rows[self._last_changed : self._last_changed + 1]
         return np.flatnonzero(self._changed_at > clock)
 
+    def _number_hosts(self, hosts: Iterable[str]) -> None:
+        self.names = sorted(hosts)
+        self.row_of = {name: row for row, name in enumerate(self.names)}
+        self.all_rows: Rows = np.arange(len(self.names))
+        self._changed_at = np.zeros(len(self.names), dtype=np.int64)
+        self._last_changed = 0
+
     def _admit(self, record: Record) -> None:
         if workload := self.workload_of(record):
             self.workloads[workload.name] = workload
             self._account(workload, 1)
+        else:
+            self.workloads.pop(record.full_name, None)
 
     def _account(self, workload: W, sign: int) -> None:
         self.edits += 1

@@ -77,18 +77,24 @@ def merge(
     return change, notes
 
 
-def apply(domain: Domain, cluster: Snapshot[Any], change: Change[Any]) -> Snapshot[Any]:
-    """The cluster after a change: the same snapshot where only workloads change, else a new one."""
-    kinds = {kind for kind, _ in change.remove} | {record.kind for record in change.put}
-    if kinds - {cluster.workload_kind}:
-        return rebuilt(domain, cluster.records, change)
-    for _, name in change.remove:
-        cluster.discard(name)
-    for record in change.put:
-        cluster.put(record)
-    for name, host in change.assign:
-        cluster.assign(cluster.workloads[name], host)
-    return cluster
+def apply(domain: Domain, cluster: Snapshot[Any], *changes: Change[Any]) -> Snapshot[Any]:
+    """The cluster after some changes: the same snapshot where only workloads change, else its successor."""
+    others: dict[Key, Record | None] = {}
+    for change in changes:
+        for kind, name in change.remove:
+            if kind == cluster.workload_kind:
+                cluster.discard(name)
+            else:
+                others[kind, name] = None
+        for record in change.put:
+            if record.kind == cluster.workload_kind:
+                cluster.put(record)
+            else:
+                others[record.key] = record
+        for name, host in change.assign:
+            cluster.assign(cluster.workloads[name], host)
+    cluster.edits += len(others)
+    return domain.revise(cluster, others) if others else cluster
 
 
 def rebuilt(domain: Domain, stored: Iterable[Record], change: Change[Any]) -> Snapshot[Any]:

@@ -25,6 +25,7 @@ class Decision:
     offered: int = 0
     rejections: list[Rejection] = field(default_factory=list)
     host: str | None = None
+    steered: bool = False  # the host was set beforehand, and only had to pass the filters
     # The surviving hosts. Each opinion and the totals have an entry for each of these rows.
     rows: Rows = field(default_factory=lambda: _NO_ROWS)
     opinions: dict[str, Opinion] = field(default_factory=dict)
@@ -60,6 +61,15 @@ class Decision:
             best.append(int(remaining.argmax()))
             remaining[best[-1]] = -np.inf
         return best
+
+    def standing(self, host: str) -> dict[str, float] | None:
+        """A surviving host's place, which equals share, and how far it is behind the best."""
+        if not len(totals := self.totals[self.rows == self.cluster.row_of.get(host, -1)]):
+            return None
+        return {
+            "place": 1 + int((self.totals > totals[0]).sum()),
+            "behind": _plain(float(self.totals.max() - totals[0])),
+        }
 
     def tied_for_best(self) -> Rows:
         return self.rows[self.totals == self.totals.max()] if self.host else _NO_ROWS

@@ -64,10 +64,10 @@ class Reader:
         return known
 
     def stream(self, stream: Readable, source: str) -> list[Document]:
-        data = self._bounded(stream, source)
+        data = self.bounded(stream, source)
         if data.startswith(b"\x1f\x8b"):
             try:
-                data = self._bounded(gzip.GzipFile(fileobj=io.BytesIO(data)), source)
+                data = self.bounded(gzip.GzipFile(fileobj=io.BytesIO(data)), source)
             except (OSError, EOFError, zlib.error):
                 raise InputError("the gzip file is damaged or cut short", source) from None
         if data.startswith(b"PK\x03\x04") or data[257:262] == b"ustar":
@@ -84,7 +84,7 @@ class Reader:
         if size > self._bytes_left:
             raise TooLargeError(f"larger than the limit of {MAX_BYTES // 2**20} MB, after unzipping", source)
 
-    def _bounded(self, stream: Readable, source: str) -> bytes:
+    def bounded(self, stream: Readable, source: str) -> bytes:
         buffer = io.BytesIO()
         while chunk := stream.read(2**20):
             buffer.write(chunk)

@@ -31,24 +31,50 @@ class Placer:
     def pipeline_for(self, workload: Workload) -> FilterWeigherPipeline | None:
         return self._pipelines.get(workload.scheduler) or self._pipelines.get(ANY_SCHEDULER)
 
-    def place(self, workload: Workload, top: int = 3) -> tuple[Decision, Report]:
-        """Decide, and let the workload take up its room."""
-        decision = self._decide(workload)
-        report = self._report(decision, top)
+    def place(self, workload: Workload, top: int = 3, **options: Any) -> tuple[Decision, Report]:
+        """Decide as `judge` does, and let the workload take up its room."""
+        decision, report = self.judge(workload, top, **options)
         if decision.host:
             self.cluster.assign(workload, decision.host)
         return decision, report
 
-    def explain(self, workload: Workload, limit: int | None = None) -> Report:
+    def judge(
+        self,
+        workload: Workload,
+        top: int = 3,
+        *,
+        candidates: Mapping[str, float] | None = None,
+        steer_to: str | None = None,
+        strict: bool = False,
+    ) -> tuple[Decision, Report]:
+        """Decide, with the cluster unchanged.
+
+        `steer_to` wins if it passes every filter. If `strict`, an unmodelled constraint keeps the workload waiting.
+        """
+        if strict and (unmodelled := self.cluster.unmodelled(workload)):
+            decision = Decision(self.cluster, workload, {}, f"Restow cannot check its {unmodelled[0]}.")
+        else:
+            decision = self._decide(workload, candidates)
+        standing = decision.standing(steer_to) if steer_to else None
+        if standing:
+            decision.host, decision.steered = steer_to, True
+        report = self._report(decision, top, advise=candidates is None)
+        return decision, report | {"standing": standing} if standing else report
+
+    def explain(
+        self, workload: Workload, limit: int | None = None, candidates: Mapping[str, float] | None = None
+    ) -> Report:
         """Every host's verdict, with the cluster unchanged. A running workload is judged as if it waited.
 
         With a `limit`, only so many of the best hosts and of the refused ones, the nearest misses first.
         """
         host = workload.host
         with self.cluster.trying() as assign:
-            assign(workload, None)
-            decision = self._decide(workload)
-            report = self._report(decision, limit)
+            if host:
+                assign(workload, None)
+            decision = self._decide(workload, candidates)
+            report = self._report(decision, limit, advise=candidates is None)
+            report["standing"] = decision.standing(host) if host else None
             report["rejected"] = self._rejected(decision, [miss["host"] for miss in report["nearest"]], limit)
         if host:
             report["notes"].append(f"It runs on {host}, and was judged as if it were waiting.")
@@ -63,13 +89,13 @@ class Placer:
             raise InputError(f"no single workload is named '{name}'; {hint}")
         return workloads[matches[0]]
 
-    def _decide(self, workload: Workload) -> Decision:
+    def _decide(self, workload: Workload, candidates: Mapping[str, float] | None = None) -> Decision:
         if pipeline := self.pipeline_for(workload):
-            return pipeline.decide(workload)
+            return pipeline.decide(workload, candidates)
         refusal = f"no pipeline stands for the scheduler '{workload.scheduler}'"
         return Decision(self.cluster, workload, {}, refusal)
 
-    def _report(self, decision: Decision, top: int | None) -> Report:
+    def _report(self, decision: Decision, top: int | None, *, advise: bool = True) -> Report:
         workload = decision.workload
         report = {
             "workload": workload.name,
@@ -87,7 +113,7 @@ class Placer:
         }
         if not (decision.host or decision.refusal) and (pipeline := self.pipeline_for(workload)):
             report["notes"] = self.cluster.notes_on_pending(workload)
-            if not decision.veto:
+            if advise and not decision.veto:
                 report |= self._advise(pipeline, workload, report)
         return report
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import signal
 import sqlite3
 import zlib
@@ -10,23 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
-import pytest
 
 from restow.domains.kubernetes.synthetic import SyntheticCluster, as_list
 from tests.support.builders import container, controller, dumped, node, pod, thing
-from tests.support.programs import restow, wait_for
+from tests.support.programs import descendants, restow, wait_for
 from tests.support.server import restow_up
 
 MARKER = "hunter2-marker"
-
-
-def descendants(pid):
-    children = [
-        int(child)
-        for task in Path(f"/proc/{pid}/task").iterdir()
-        for child in (task / "children").read_text().split()
-    ]
-    return [*children, *(pid for child in children for pid in descendants(child))]
 
 
 def test_the_demo_has_history(server):
@@ -117,17 +106,13 @@ def test_secrets_in_an_upload_are_kept_nowhere(tmp_path):
 
 
 def test_a_killed_worker_is_replaced_and_its_run_ends_and_ctrl_c_stops_everything(tmp_path):
-    if not Path("/proc/self/task").exists():
-        pytest.skip("needs /proc to find the server's processes")
     with restow_up(tmp_path, RESTOW_LEASE_SECONDS="2") as server:
         server.load(
             "c", as_list([*(node(f"n{n}", "64", "1Ti") for n in range(100)), controller("web", 6000)])
         )
         started = server.api.post("runs/", json={"kind": "placement", "cluster": "c"})
         wait_for(lambda: server.api.get("decisions/?limit=1").json()["results"])
-        for pid in descendants(server.process.pid):
-            if b"celery" in Path(f"/proc/{pid}/cmdline").read_bytes():
-                os.kill(pid, signal.SIGKILL)
+        server.kill("celery")
 
         run = server.finish(started)
 

@@ -8,8 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 
 import httpx
+import yaml
 
-from tests.support.programs import free_port, program, running, wait_for
+from tests.support.programs import ROOT, free_port, program, running, wait_for
 
 # In the order in which they can be created: API group, plural, and whether status needs a write of its own.
 RESOURCES = {
@@ -30,12 +31,35 @@ RESOURCES = {
     "PodDisruptionBudget": ("apis/policy/v1", "poddisruptionbudgets", True),
     "Pod": ("api/v1", "pods", True),
 }
+_RBAC = "apis/rbac.authorization.k8s.io/v1"
+_OTHERS = {
+    "ServiceAccount": ("api/v1", "serviceaccounts", False),
+    "ConfigMap": ("api/v1", "configmaps", False),
+    "Deployment": ("apis/apps/v1", "deployments", False),
+    "Job": ("apis/batch/v1", "jobs", False),
+    "Event": ("apis/events.k8s.io/v1", "events", False),
+    "Lease": ("apis/coordination.k8s.io/v1", "leases", False),
+    **{
+        kind: (_RBAC, f"{kind.lower()}s", False)
+        for kind in ("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding")
+    },
+}
+_AUDIT = {
+    "apiVersion": "audit.k8s.io/v1",
+    "kind": "Policy",
+    "omitStages": ["RequestReceived"],
+    "rules": [{"level": "Metadata", "userGroups": ["system:serviceaccounts:restow"]}],
+}
 AT_ONCE = {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}
 
 
 def address(kind, namespace=None, name=None):
-    group, plural, _ = RESOURCES[kind]
+    group, plural, _ = RESOURCES.get(kind) or _OTHERS[kind]
     return "/".join(filter(None, (group, namespace and f"namespaces/{namespace}", plural, name)))
+
+
+def manifests(name):
+    return list(yaml.safe_load_all((ROOT / "deploy" / name).read_text()))
 
 
 def address_of(thing):
@@ -47,15 +71,51 @@ class ControlPlane:
         self.folder, self.kubeconfig = folder, folder / "kubeconfig"
         headers = {"Authorization": f"Bearer {token}"}
         self.api = httpx.Client(base_url=url, headers=headers, verify=False, timeout=120, trust_env=False)
+        self._write_kubeconfig(self.kubeconfig, token, {"insecure-skip-tls-verify": True})
+
+    def _write_kubeconfig(self, path, token, trust):
         kubeconfig = {
             "apiVersion": "v1",
             "kind": "Config",
             "current-context": "test",
-            "clusters": [{"name": "test", "cluster": {"server": url, "insecure-skip-tls-verify": True}}],
+            "clusters": [{"name": "test", "cluster": {"server": str(self.api.base_url), **trust}}],
             "users": [{"name": "test", "user": {"token": token}}],
             "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
         }
-        self.kubeconfig.write_text(json.dumps(kubeconfig))
+        path.write_text(json.dumps(kubeconfig))
+        return path
+
+    def account(self, name, *modes):
+        """The kubeconfig of a new service account that has the roles of these files in deploy/."""
+        for thing in (each for mode in modes for each in manifests(f"{mode}.yaml")):
+            if thing["kind"].endswith("Binding"):
+                thing["subjects"][0]["name"] = name
+                thing["metadata"]["name"] += f"-{name}"
+            elif thing["kind"] == "ServiceAccount":
+                thing["metadata"]["name"] = name
+            elif thing["kind"] != "Namespace":
+                self.delete(address_of(thing))
+            self.create(thing)
+        token = self.api.post(f"{address('ServiceAccount', 'restow', name)}/token", json={"spec": {}})
+        trust = {"certificate-authority": "certs/apiserver.crt"}
+        return self._write_kubeconfig(self.folder / name, token.json()["status"]["token"], trust)
+
+    def audited(self, name):
+        """What the apiserver's audit log has of an account's requests."""
+        events = map(json.loads, (self.folder / "audit.log").read_text().rpartition("\n")[0].splitlines())
+        return [each for each in events if each["user"]["username"] == f"system:serviceaccount:restow:{name}"]
+
+    @contextmanager
+    def stopped(self):
+        """The apiserver is killed, and comes back on the way out."""
+        self.serving.close()
+        yield
+        self.serve()
+
+    def serve(self):
+        log = self.folder / "apiserver.log"
+        process = self.serving.enter_context(running(self.command, log, cwd=self.folder))
+        wait_for(lambda: _ready(self.api, process, log))
 
     def create(self, thing, with_status=True):
         kind, meta = thing["kind"], thing["metadata"]
@@ -64,7 +124,7 @@ class ControlPlane:
         if reply.status_code == 409 and kind in ("Namespace", "PriorityClass"):
             return self.api.get(address_of(thing)).json()
         assert reply.status_code == 201, reply.text
-        if with_status and RESOURCES[kind][2] and thing.get("status"):
+        if with_status and kind in RESOURCES and RESOURCES[kind][2] and thing.get("status"):
             self.patch(f"{address_of(thing)}/status", {"status": thing["status"]})
         return reply.json()
 
@@ -94,7 +154,7 @@ class ControlPlane:
         return things
 
     def wipe(self):
-        for kind in list(RESOURCES)[:1:-1]:
+        for kind in ("Job", *list(RESOURCES)[2:]):  # pods last, or a running controller would replace them
             for namespace in {thing["metadata"].get("namespace") for thing in self.list(kind)}:
                 self.delete(address(kind, namespace)).raise_for_status()
 
@@ -127,7 +187,7 @@ class ControlPlane:
         command = [
             *(program("kube-controller-manager"), f"--kubeconfig={self.kubeconfig}", "--leader-elect=false"),
             *("--bind-address=127.0.0.1", "--secure-port=0", "--kube-api-qps=1000", "--kube-api-burst=1000"),
-            "--controllers=replicaset-controller,statefulset-controller,disruption-controller",
+            "--controllers=replicaset-controller,statefulset-controller,job-controller,disruption-controller",
         ]
         with running(command, self.folder / "controllers.log"):
             yield
@@ -177,6 +237,7 @@ def control_plane(folder):
         [program("openssl"), "genrsa", "-out", folder / "sa.key", "2048"], check=True, capture_output=True
     )
     (folder / "tokens.csv").write_text(f"{token},admin,admin,system:masters\n")
+    (folder / "audit.json").write_text(json.dumps(_AUDIT))
     store = [
         *(etcd, "--data-dir=etcd", f"--listen-client-urls={client}", f"--advertise-client-urls={client}"),
         *(f"--listen-peer-urls={peer}", f"--initial-advertise-peer-urls={peer}"),
@@ -188,14 +249,15 @@ def control_plane(folder):
         *("--service-account-key-file=sa.key", "--service-account-signing-key-file=sa.key"),
         *(f"--service-account-issuer=https://127.0.0.1:{port}", "--service-cluster-ip-range=10.96.0.0/16"),
         *("--endpoint-reconciler-type=none", "--enable-priority-and-fairness=false", "--allow-privileged"),
+        *("--authorization-mode=RBAC", "--audit-policy-file=audit.json", "--audit-log-path=audit.log"),
         "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection,RuntimeClass",
     ]
     with ExitStack() as stack:
         stack.enter_context(running(store, folder / "etcd.log", cwd=folder))
-        process = stack.enter_context(running(server, folder / "apiserver.log", cwd=folder))
         plane = ControlPlane(folder, f"https://127.0.0.1:{port}", token)
         stack.callback(plane.api.close)
-        wait_for(lambda: _ready(plane.api, process, folder / "apiserver.log"))
+        plane.command, plane.serving = server, stack.enter_context(ExitStack())
+        plane.serve()
         yield plane
 
 

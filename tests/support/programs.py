@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -57,3 +57,13 @@ def running(command, log, patience=0, **options):
 def restow(*args, stdin=None, **environment):
     command = [RESTOW, *map(str, args)]
     return subprocess.run(command, input=stdin, capture_output=True, text=True, env=os.environ | environment)
+
+
+def descendants(pid):
+    if not Path("/proc/self/task").exists():
+        pytest.skip("needs /proc to find the server's processes")
+    children = []
+    for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+        with suppress(FileNotFoundError, ProcessLookupError):  # a thread has ended
+            children += map(int, listing.read_text().split())
+    return [*children, *(pid for child in children for pid in descendants(child))]

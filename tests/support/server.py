@@ -2,14 +2,16 @@
 
 import os
 import secrets
+import signal
 import subprocess
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx
 import psycopg
 
-from tests.support.programs import RESTOW, free_port, running, wait_for
+from tests.support.programs import RESTOW, descendants, free_port, running, wait_for
 
 PASSWORD = "correct horse battery"
 
@@ -46,6 +48,20 @@ class Server:
             body = {"content": file} if isinstance(file, bytes) else {"json": file}
             run = self.finish(self.api.post(f"clusters/{cluster}/import/?replace=false", **body))
             assert run["state"] == "succeeded", run
+
+    def pids(self, word):
+        """Of this server's own processes that have a word on their command line."""
+        own = descendants(self.process.pid)
+        return [pid for pid in own if word.encode() in Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0")]
+
+    def kill(self, word, how=signal.SIGKILL):
+        pids = self.pids(word)
+        assert pids
+        for pid in pids:
+            os.kill(pid, how)
+
+    def results(self, path):
+        return self.api.get(f"{path}{'&' if '?' in path else '?'}limit=1000").json()["results"]
 
     def answers(self):
         assert self.process.poll() is None, self.log.read_text()

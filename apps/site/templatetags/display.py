@@ -21,9 +21,9 @@ _GOOD, _WARN, _BAD, _BUSY, _IDLE = (
 )
 _STATES = {
     **dict.fromkeys(("ready", "succeeded", "placed", "evicted", "fresh"), _GOOD),
-    **dict.fromkeys(("degraded", "pending", "skipped"), _WARN),
-    **dict.fromkeys(("not ready", "failed", "expired", "missing"), _BAD),
-    **dict.fromkeys(("running", "approved"), _BUSY),
+    **dict.fromkeys(("degraded", "pending", "skipped", "refused", "missed", "paused"), _WARN),
+    **dict.fromkeys(("not ready", "failed", "expired", "missing", "stale", "halted"), _BAD),
+    **dict.fromkeys(("running", "approved", "evicting", "awaited"), _BUSY),
 }
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from restow.domains.kubernetes.objects import Namespace
 from restow.domains.kubernetes.selectors import Selector, matches
 from restow.domains.kubernetes.shape import Shape, Term
 from restow.framework import Mask, Rows
@@ -81,9 +82,9 @@ class SelectedBy(NamedTuple):
 
 
 class Census:
-    def __init__(self, nodes: int, namespace_labels: Mapping[str, Mapping[str, str]]) -> None:
-        self.by_node = Topology(np.arange(nodes), nodes, np.ones(nodes, dtype=bool))
-        self._namespace_labels = namespace_labels
+    def __init__(self, nodes: int, namespaces: Mapping[str, Namespace]) -> None:
+        self.by_node = _each_alone(nodes)
+        self._namespaces = namespaces
         self._rows: dict[Shape, dict[int, int]] = {}  # how many pods of a shape each node has
         self._shapes: defaultdict[Hashable, set[Shape]] = defaultdict(set)  # by feature
         self._terms: defaultdict[Hashable, dict[Term, None]] = defaultdict(dict)  # by a label they need
@@ -120,7 +121,8 @@ class Census:
                     yield term
 
     def labels_of(self, namespace: str) -> dict[str, str]:
-        return {"kubernetes.io/metadata.name": namespace, **self._namespace_labels.get(namespace, {})}
+        known = self._namespaces.get(namespace)
+        return {"kubernetes.io/metadata.name": namespace, **(known.metadata.labels if known else {})}
 
     def selects(self, term: Term, shape: Shape, *, incoming: bool) -> bool:
         if shape.namespace not in term.namespaces:
@@ -163,6 +165,23 @@ class Census:
             if topology.counted[row]:
                 counts[topology.domains[row]] += sign * weight
 
+    def pods_with_volumes(self) -> Iterator[tuple[Shape, int, int]]:
+        """Each shape, row and count."""
+        for shape, rows in self._rows.items():
+            if shape.claims or shape.disks:
+                yield from ((shape, row, count) for row, count in rows.items())
+
+    def renumber(self, moved: list[int], nodes: int) -> None:
+        """`moved` has each former row's new one."""
+        self.by_node = _each_alone(nodes)
+        self._rows = {
+            shape: {moved[row]: count for row, count in rows.items()} for shape, rows in self._rows.items()
+        }
+
+    def forget_tallies(self) -> None:
+        self._tallies.clear()
+        self._fed_by = None, []
+
     def _selected(self, query: Query) -> Iterator[tuple[Shape, int]]:
         anchors = query.anchors(self)
         shapes = self._rows if anchors is None else {s for a in anchors for s in self._shapes.get(a, ())}
@@ -185,6 +204,10 @@ class Census:
                 del self._terms[label][term]
                 if not self._terms[label]:
                     del self._terms[label]
+
+
+def _each_alone(nodes: int) -> Topology:
+    return Topology(np.arange(nodes), nodes, np.ones(nodes, dtype=bool))
 
 
 def _needed_labels(term: Term) -> set[Hashable]:

@@ -1,7 +1,9 @@
 """A Kubernetes cluster as columns."""
 
 from collections import Counter, defaultdict
-from functools import cached_property, lru_cache
+from collections.abc import Mapping
+from copy import copy
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -21,8 +23,8 @@ from restow.domains.kubernetes.quantity import format_amount
 from restow.domains.kubernetes.requests import ASSUMED
 from restow.domains.kubernetes.selectors import Selector, compile_selector, equals
 from restow.domains.kubernetes.shape import PodWorkload, Shape, workload_of
-from restow.domains.kubernetes.volumes import Storage
-from restow.framework import Amounts, Inventory, Mask, Rows, Snapshot
+from restow.domains.kubernetes.volumes import STORAGE_KINDS, Storage
+from restow.framework import Amounts, Inventory, Key, Mask, Record, Rows, Snapshot
 
 
 class KubeCluster(Snapshot[PodWorkload]):
@@ -32,18 +34,36 @@ class KubeCluster(Snapshot[PodWorkload]):
     def __init__(self, records: Inventory) -> None:
         nodes = records.of(Node)
         super().__init__(records, nodes)
-        self.nodes = NodeColumns([nodes[name] for name in self.names])
-        self.zeros = np.zeros(len(nodes), dtype=np.int64)
-        self.allocatable = self.nodes.allocatable()
-        self._universal = {resource for resource, column in self.allocatable.items() if column.all()}
+        self._describe_nodes()
         self.requested = defaultdict(self.zeros.copy)
         self.assumed = {resource: self.zeros.copy() for resource in ASSUMED}  # `requested`, as scores see it
-        self.census = Census(len(nodes), {n: ns.metadata.labels for n, ns in records.of(Namespace).items()})
+        self.census = Census(len(nodes), records.of(Namespace))
         self.storage = Storage(records, self.row_of)
-        self.topology = lru_cache(64)(self._topology)
         self._priorities: Counter[int] = Counter()  # of running pods
         for pod in records.of(Pod).values():
             self._admit(pod)
+
+    def revised(self, changed: Mapping[Key, Record | None]) -> "KubeCluster":
+        """The successor of this snapshot, which takes over its pods and all that the change leaves alone."""
+        new, kinds = copy(self), {kind for kind, _ in changed}
+        nodes = {name: record for (kind, name), record in changed.items() if kind == "Node"}
+        come_or_go = {name for name, node in nodes.items() if (name in self.row_of) == (node is None)}
+        tenants = [pod for pod in self.workloads.values() if pod.host in come_or_go] if come_or_go else []
+        with new.supposing(gone=tenants):
+            new.records.update(changed)
+            if come_or_go:
+                new._renumber(self.names)
+            if nodes:
+                new._describe_nodes()
+            if come_or_go or kinds & STORAGE_KINDS:
+                new.storage = Storage(new.records, new.row_of)
+                for shape, row, count in new.census.pods_with_volumes():
+                    new.storage.record(shape, row, count)
+            if nodes or "Namespace" in kinds:
+                new.census.forget_tallies()
+        if "Service" in kinds:
+            new.__dict__.pop("_services", None)
+        return new
 
     def workload_of(self, record: Pod) -> PodWorkload | None:
         abandoned = record.metadata.deletion_timestamp and not record.spec.node_name
@@ -96,6 +116,8 @@ class KubeCluster(Snapshot[PodWorkload]):
             f"resource claim {claim.name} (dynamic resource allocation)"
             for claim in shape.spec.resource_claims
         ]
+        if field := workload.pod.metadata.annotations.unreadable:
+            found.append(f"{field}, which Restow cannot read")
         if shape.claims:
             waiting = filter(self.storage.awaits_pod, self.storage.claims(shape))
             found += (
@@ -140,6 +162,30 @@ class KubeCluster(Snapshot[PodWorkload]):
             )
         return warnings
 
+    def _describe_nodes(self) -> None:
+        nodes = self.records.of(Node)
+        self.nodes = NodeColumns([nodes[name] for name in self.names])
+        self.zeros = np.zeros(len(nodes), dtype=np.int64)
+        self.allocatable = self.nodes.allocatable()
+        self._universal = {resource for resource, column in self.allocatable.items() if column.all()}
+        self.topology = lru_cache(64)(partial(_topology, self.nodes))
+
+    def _renumber(self, former: list[str]) -> None:
+        """Carry the columns over to today's nodes. Those that have gone must hold no pod."""
+        self._number_hosts(self.records.of(Node))
+        moved = [self.row_of.get(name, -1) for name in former]
+        zeros = np.zeros(len(self.names), dtype=np.int64)
+
+        def carried(columns: dict[str, Amounts]) -> dict[str, Amounts]:
+            result = {resource: np.append(zeros, 0) for resource in columns}  # the extra row takes the gone
+            for resource, column in columns.items():
+                result[resource][moved] = column
+            return {resource: column[:-1] for resource, column in result.items()}
+
+        self.requested = defaultdict(zeros.copy, carried(self.requested))
+        self.assumed = carried(self.assumed)
+        self.census.renumber(moved, len(self.names))
+
     def _occupy(self, workload: PodWorkload, row: int, sign: int) -> None:
         shape = workload.shape
         self.requested["pods"][row] += sign
@@ -156,11 +202,6 @@ class KubeCluster(Snapshot[PodWorkload]):
         workload.pod = replace(workload.pod, spec=replace(workload.pod.spec, node_name=workload.host or ""))
         return workload.pod
 
-    def _topology(self, key: str) -> Topology:
-        """Nodes grouped by a label. Pods on a node without the label are in no domain."""
-        label = self.nodes.label(key)
-        return Topology(label.codes, len(label.values), self.nodes.having(key))
-
     @cached_property
     def _services(self) -> dict[tuple[str, str, str], list[dict[str, str]]]:
         """Service selectors, each under its namespace and one of its labels."""
@@ -169,3 +210,9 @@ class KubeCluster(Snapshot[PodWorkload]):
             if selector := service.spec.selector:
                 index[(service.namespace, *min(selector.items()))].append(selector)
         return index
+
+
+def _topology(nodes: NodeColumns, key: str) -> Topology:
+    """Nodes grouped by a label. Pods on a node without the label are in no domain."""
+    label = nodes.label(key)
+    return Topology(label.codes, len(label.values), nodes.having(key))

@@ -1,5 +1,5 @@
 import operator
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from typing import Any
 
@@ -18,14 +18,17 @@ from restow.framework import (
     Domain,
     InputError,
     Inventory,
+    Key,
     PipelineSpec,
     Reading,
 )
+from restow.framework.live import Connection
 
 
 class KubernetesDomain(Domain):
     name = "kubernetes"
     record_type = reduce(operator.or_, KINDS)
+    schedules = True
     eviction_rules = KubeEvictionRules
 
     def recognizes(self, document: Document) -> bool:
@@ -39,6 +42,14 @@ class KubernetesDomain(Domain):
 
     def snapshot(self, records: Inventory) -> KubeCluster:
         return KubeCluster(records)
+
+    def revise(self, old: KubeCluster, changed: Mapping[Key, Any]) -> KubeCluster:
+        return old.revised(changed)
+
+    def connect(self, address: Mapping[str, str]) -> Connection:
+        from restow.domains.kubernetes.live.connection import KubeConnection  # file commands need no client
+
+        return KubeConnection(address)
 
     def default_pipeline(self) -> PipelineSpec:
         return plugins.default_pipeline()

@@ -46,6 +46,14 @@ def read(documents: Sequence[Document]) -> Reading[KubeObject]:
     return reading
 
 
+def without_template(record: Controller) -> None:
+    """A controller that exists has made its pods. Of its template, only a node that it names still matters."""
+    meta = record.metadata
+    if record.spec.template and (node := record.spec.template.spec.node_name):
+        record.metadata = replace(meta, annotations=replace(meta.annotations, pinned_to=node))
+    record.spec = replace(record.spec, template=None, volume_claim_templates=())
+
+
 def _decode(document: Document, kind: type[KubeObject], notes: list[str]) -> KubeObject:
     record = document.decode(kind)
     meta = record.metadata
@@ -55,9 +63,7 @@ def _decode(document: Document, kind: type[KubeObject], notes: list[str]) -> Kub
         problem = Problem("metadata.name", "must be given; it and the namespace may hold no space or slash")
         raise InputError([problem], document.where)
     if isinstance(record, Controller) and meta.uid:
-        if record.spec.template and (node := record.spec.template.spec.node_name):
-            record.metadata = replace(meta, annotations=replace(meta.annotations, pinned_to=node))
-        record.spec = replace(record.spec, template=None, volume_claim_templates=())
+        without_template(record)
     elif isinstance(record, Controller | Pod) and not meta.uid:
         if isinstance(record, Controller) and not record.spec.template and kind.__name__ != "ReplicaSet":
             raise InputError([Problem("spec.template", "must be given")], document.where)

@@ -154,6 +154,24 @@ class PodWorkload(Workload):
     pod: Pod
     shape: Shape
 
+    @property
+    def identity(self) -> str:
+        return f"{self.pod.metadata.uid} {self.created}"
+
+    @property
+    def owner(self) -> str:
+        owner = self.shape.owner
+        return f"{owner.kind} {self.namespace}/{owner.name}" if owner else self.name
+
+    @property
+    def state(self) -> Literal["ready", "unready", "leaving", "unschedulable"]:
+        if self.shape.terminating:
+            return "leaving"
+        said = {each.type: each for each in self.pod.status.conditions}
+        if not self.host and "PodScheduled" in said and said["PodScheduled"].reason == "Unschedulable":
+            return "unschedulable"
+        return "ready" if "Ready" in said and str(said["Ready"].status) == "True" else "unready"
+
     def changed(self, **fields: object) -> "PodWorkload":
         """The same pod, waiting, with other values in its spec."""
         return workload_of(replace(self.pod, spec=replace(self.pod.spec, node_name="", **fields)))

@@ -18,6 +18,10 @@ from restow.domains.kubernetes.shape import Claim, Shape, disk_names
 from restow.framework import Amounts, Inventory
 
 UNLIMITED = 2**31
+STORAGE_KINDS = {
+    kind.__name__
+    for kind in (CSINode, PersistentVolume, PersistentVolumeClaim, StorageClass, VolumeAttachment)
+}
 
 # The CSI drivers that in-tree disks have moved to.
 _DRIVERS = {
@@ -113,13 +117,14 @@ class Storage:
                 found.add(Attachment(storage_class.provisioner, f"claim {claim.full_name}"))
         return {attachment for attachment in found if attachment}
 
-    def record(self, shape: Shape, row: int, sign: int) -> None:
+    def record(self, shape: Shape, row: int, pods: int) -> None:
+        """Some pods came to a node or, if `pods` is negative, left it."""
         for attachment in self.attachments(shape):
             users = self.users.setdefault(attachment, Counter())
             before = users[row]
-            users[row] += sign
+            users[row] += pods
             if not (before and users[row]) and (attachment, row) not in self._held:
-                self.attached[attachment.driver][row] += sign
+                self.attached[attachment.driver][row] += 1 if pods > 0 else -1
             if not users[row]:
                 del users[row]
 

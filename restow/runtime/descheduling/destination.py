@@ -1,16 +1,22 @@
 """The destination check: where would the replacement land, and would that help?"""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from restow.framework import NO_DESTINATION, Candidate, Hold, Intent, Workload
+from restow.framework import NO_DESTINATION, Candidate, Hold, Intent, Rows, Workload
 from restow.runtime.decision import Decision
 from restow.runtime.descheduling.plan import Plan, View
 from restow.runtime.placement import Placer
 
 
+class Destination(NamedTuple):
+    host: str | None = None
+    acceptable: Rows | None = None
+
+
 def find_destination(
     placer: Placer, plan: Plan, view: View, candidate: Candidate, leaving_too: Sequence[Workload]
-) -> str | Hold:
+) -> Destination | Hold:
     """`leaving_too` are evicted together with the candidate, and may shut down as slowly."""
     cluster, rules, old = plan.cluster, plan.rules, candidate.workload
     if not (pipeline := placer.pipeline_for(old)):
@@ -24,7 +30,7 @@ def find_destination(
         if not decision.host:
             return _none(str(decision.message))
         if candidate.intent is Intent.RESTART:
-            return decision.host
+            return Destination(decision.host)
         if hold := _fault(decision, plan, view, candidate):
             return hold
         # A replacement is usually scheduled before the old workload has let go of its host.
@@ -32,7 +38,10 @@ def find_destination(
             early = pipeline.decide(new)
         if hold := _fault(early, plan, view, candidate):
             return hold._replace(reason=f"{hold.reason} (while the old one is still terminating)")
-    return decision.host
+        if plan.approved is None:
+            return Destination(decision.host)
+        rows = decision.rows[decision.rows != cluster.row_of[old.host]]
+        return Destination(decision.host, rows[candidate.cures(rows)] if candidate.cures else rows)
 
 
 def _fault(decision: Decision, plan: Plan, view: View, candidate: Candidate) -> Hold | None:

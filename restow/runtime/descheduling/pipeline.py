@@ -1,7 +1,8 @@
 """The descheduling pipeline. Detectors propose; protections, limits, budgets and destinations dispose."""
 
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from copy import copy
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -20,8 +21,8 @@ from restow.framework import (
     validate,
 )
 from restow.runtime.clusters import require_hosts
-from restow.runtime.descheduling.destination import find_destination
-from restow.runtime.descheduling.plan import Finding, Plan, View
+from restow.runtime.descheduling.destination import Destination, find_destination
+from restow.runtime.descheduling.plan import Finding, History, Plan, View
 from restow.runtime.placement import Placer
 from restow.runtime.readiness import Readiness, describe_failure
 from restow.runtime.registry import find_domain
@@ -55,23 +56,24 @@ class DetectorPipeline:
         find_knowledge: Callable[[str], Knowledge | None],
         now: datetime,
         cluster_name: str | None = None,
+        history: History | None = None,
     ) -> None:
         require_purpose([spec], "descheduling")
         require_hosts(cluster)
         self.spec, self.cluster, self._placer = spec, cluster, placer
+        self._history = history or History()
         self._context = Context(cluster, cluster_name, find_knowledge, now)
 
     def with_spec(self, spec: PipelineSpec) -> "DetectorPipeline":
-        context = self._context
-        return DetectorPipeline(
-            spec, self.cluster, self._placer, context.find_knowledge, context.now, context.cluster_name
-        )
+        other = copy(self)
+        other.spec = spec
+        return other
 
     def begin(self, only: Collection[str] | None = None, **options: Any) -> tuple[Plan, list[Watcher]]:
         """An empty plan, and the detectors that are ready; of those, `only` the ones with these labels."""
         rules_type = find_domain(self.spec.domain).eviction_rules
         rules = rules_type(self.cluster, self._context.now, checked=self._placer is not None)
-        plan, watchers = Plan(self.spec, rules, **options), []
+        plan, watchers = Plan(self.spec, rules, self._history, **options), []
         for state in Readiness(self.spec, self._context).steps:
             label = state.spec.label
             if only is not None and label not in only:
@@ -99,6 +101,30 @@ class DetectorPipeline:
                 plan.undo(before)
                 plan.spared, plan.left_out[watcher.label] = spared, describe_failure(error)
         return plan
+
+    def wave(self, plan: Plan, most: int) -> list[Finding]:
+        """The evictions of a plan that can start together: one of each owner, and none that needs another's room."""
+        findings, wave = list(plan.evictions.values()), dict[str, Finding]()
+        plan.undo()
+        for finding in findings:
+            owner = finding.workload.owner if finding.destination else finding.workload.name
+            if (
+                len(wave) < most
+                and owner not in wave
+                and (not wave or self._has_room(plan, finding, wave.values()))
+            ):
+                plan.evict(finding)
+                wave[owner] = finding
+        return list(wave.values())
+
+    def _has_room(self, plan: Plan, finding: Finding, before: Iterable[Finding]) -> bool:
+        old = finding.workload
+        if not (finding.destination and self._placer and (pipeline := self._placer.pipeline_for(old))):
+            return True
+        new = self.cluster.workload_of(plan.rules.replacement(old, None))
+        lingering = [plan.rules.terminating(each.workload) for each in before if each.destination]
+        with self.cluster.supposing(gone=[self.cluster.workloads[old.name]], present=lingering):
+            return bool(new and pipeline.decide(new, {finding.destination: 0}).host)
 
     def _run(self, plan: Plan, watcher: Watcher, watchers: Sequence[Watcher]) -> None:
         allowed, asked_at = watcher.detector.deadline_seconds, time.monotonic()
@@ -137,7 +163,7 @@ class DetectorPipeline:
                 if other is not watcher and isinstance(also := other.examine(workload), Candidate):
                     reasons[other.label] = also.reason
             plan.evict(
-                Finding(workload, workload.host, candidate.intent, reasons, destination=outcome, group=number)
+                Finding(workload, workload.host, candidate.intent, reasons, None, *outcome, group=number)
             )
             accepted.append(workload)
         for workload in accepted:
@@ -147,15 +173,15 @@ class DetectorPipeline:
 
     def _judge(
         self, plan: Plan, view: View, candidate: Candidate, leaving_too: Sequence[Workload]
-    ) -> str | Hold | None:
-        """The destination, None where there need be none, or what holds the workload."""
+    ) -> Destination | Hold:
+        """The destination, an empty one where there need be none, or what holds the workload."""
         workload = candidate.workload
         running = workload.name in self.cluster.workloads
         hold = view.held(workload, candidate.intent) or candidate.hold
         if hold := hold or plan.exhausted(workload) or view.last_check(workload):
             return hold
         if not (self._placer and running) or candidate.intent is Intent.REMOVE:
-            return None
+            return Destination()
         return find_destination(self._placer, plan, view, candidate, leaving_too)
 
 

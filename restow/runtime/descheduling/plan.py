@@ -15,6 +15,7 @@ from restow.framework import (
     PipelineSpec,
     Protections,
     Record,
+    Rows,
     Workload,
 )
 from restow.framework.spec import Limits
@@ -30,8 +31,17 @@ class Finding:
     reasons: dict[str, str]  # by detector, the deciding one first
     hold: Hold | None = None
     destination: str | None = None
+    acceptable: Rows | None = None  # in an approved plan, every host on which the move would do its job
     replacement: Record | None = None
     group: int | None = None  # findings of one group go all or not at all
+
+
+@dataclass
+class History:
+    """What a live cluster's records do not say of earlier evictions."""
+
+    moves: dict[str, Move] = field(default_factory=dict)  # by the workload that came of them
+    resting: dict[str, str] = field(default_factory=dict)  # owners to leave alone for now, and why
 
 
 @dataclass
@@ -40,6 +50,7 @@ class Plan:
 
     spec: PipelineSpec
     rules: EvictionRules[Any, Any]
+    history: History = field(default_factory=History)
     approved: frozenset[str] | None = None  # if given, no other workload is evicted
     remembers: bool = True  # whether earlier moves hold workloads back
     evictions: dict[str, Finding] = field(default_factory=dict)
@@ -68,6 +79,9 @@ class Plan:
                 return Hold("limit", f"the limit {kind} of {allowed} is reached" + (name and f" for {name}"))
         return None
 
+    def last_move(self, workload: Workload) -> Move | None:
+        return self.rules.last_move(workload) or self.history.moves.get(workload.name)
+
     def evict(self, finding: Finding) -> None:
         workload, cluster = finding.workload, self.cluster
         self._used.update(self._allowances(workload).keys())
@@ -75,7 +89,7 @@ class Plan:
         self.evictions[workload.name] = finding
         if finding.destination:
             moved = Move(finding.host, self.rules.now.timestamp()) if finding.intent is Intent.MOVE else None
-            last_move = moved or self.rules.last_move(workload)
+            last_move = moved or self.last_move(workload)
             finding.replacement = self.rules.replacement(workload, finding.destination, last_move)
         self._swap(workload.name, finding.host, finding.replacement)
 
@@ -156,6 +170,8 @@ class View:
             return Hold("protection", reason)
         if self.taken(workload):
             return Hold("history", "this plan has already evicted it")
+        if intent is not Intent.REMOVE and (cause := self._plan.history.resting.get(workload.owner)):
+            return Hold("history", cause)
         if intent is Intent.MOVE and (move := self.recent_move(workload, self.protections.cooldown_seconds)):
             minutes = (self.now.timestamp() - move.at) // 60
             return Hold("history", f"it moved from {move.source} only {minutes:.0f} minutes ago")
@@ -164,13 +180,13 @@ class View:
         return None
 
     def recent_move(self, workload: Workload, seconds: float) -> Move | None:
-        move = self._rules.last_move(workload) if self._plan.remembers else None
+        move = self._plan.last_move(workload) if self._plan.remembers else None
         return move if move and seconds and self.now.timestamp() - move.at < seconds else None
 
     def unsettled_since(self, moment: datetime) -> Mask:
         cluster, unsettled = self.cluster, self.cluster.all_rows < 0
         for workload in cluster.workloads.values():
-            if (move := self._rules.last_move(workload)) and move.at >= moment.timestamp():
+            if (move := self._plan.last_move(workload)) and move.at >= moment.timestamp():
                 hosts = (move.source, workload.host)
                 unsettled[[cluster.row_of[host] for host in hosts if host in cluster.row_of]] = True
         return unsettled  # type: ignore[no-any-return]

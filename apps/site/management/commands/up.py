@@ -9,12 +9,12 @@ from django.core.management import BaseCommand, CommandError, call_command
 from django.db import connection
 
 from apps.runs.ticking import TICK_SECONDS, tick
-from apps.site.processes import Supervisor, address, web_command, worker_command
+from apps.site.processes import Supervisor, address, watcher_command, web_command, worker_command
 from apps.site.startup import check_exposure
 
 
 class Command(BaseCommand):
-    help = "Start the web server, a worker and the periodic tick. Ctrl-C stops them all."
+    help = "Start the web server, a worker, the watcher and the periodic tick. Ctrl-C stops them all."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--host", default="127.0.0.1")
@@ -29,7 +29,9 @@ class Command(BaseCommand):
         stopping = threading.Event()
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: stopping.set())
-        supervisor = Supervisor({"web server": web_command(host, port), "worker": worker_command()})
+        supervisor = Supervisor(
+            {"web server": web_command(host, port), "worker": worker_command(), "watcher": watcher_command()}
+        )
         try:
             while not (_answers(host, port) or stopping.wait(0.05)):
                 if ended := supervisor.ended():

@@ -64,9 +64,6 @@ class KubeEvictionRules(EvictionRules[KubeCluster, PodWorkload]):
         own = workload.pod.metadata.annotations
         return Move(own.moved_from, own.moved_at.timestamp()) if own.moved_at else None
 
-    def identity(self, workload: PodWorkload) -> str:
-        return f"{workload.pod.metadata.uid} {workload.created}"
-
     def stays_with_host(self, workload: PodWorkload) -> bool:
         return _is_static(workload.pod) or _is_daemon(workload.pod)
 

@@ -1,0 +1,101 @@
+"""Knowledge that is pulled. A table is replaced only by a whole, non-empty answer to all of its queries."""
+
+import math
+import re
+from collections import defaultdict
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+import urllib3
+from django.conf import settings
+from django.utils import timezone
+
+from apps.clusters.knowledge import put_table
+from apps.clusters.models import KnowledgeSource
+from restow.framework import RestowError
+
+MAX_BYTES = 64 * 2**20
+SECONDS = 20
+
+
+class _Sample(msgspec.Struct):
+    metric: dict[str, str]
+    value: tuple[float, str]
+
+
+class _Vector(msgspec.Struct, rename="camel"):
+    result_type: Literal["vector"]
+    result: list[_Sample]
+
+
+class _Answer(msgspec.Struct):
+    data: _Vector | None = None
+    error: str = ""
+
+
+def pull(source: KnowledgeSource) -> None:
+    now, error = timezone.now(), ""
+    try:
+        rows: defaultdict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
+        for column, query in source.queries.items():
+            for subject, value in _values(source, column, _ask(source.url, query)).items():
+                rows[subject][column] = value
+        scope = {"cluster": source.cluster} if source.cluster else {}
+        table = [{**scope, key: name, **values} for (key, name), values in sorted(rows.items())]
+        put_table(source.name, {"rows": table, "max_age_seconds": source.max_age_seconds, "measured_at": now})
+    except RestowError as failure:
+        error = str(failure).replace("\0", "")[:1000]
+    source.tried, source.error = now, error
+    KnowledgeSource.objects.filter(pk=source.pk).update(tried=now, error=error)
+
+
+def _ask(url: str, query: str) -> list[_Sample]:
+    try:
+        token = settings.RESTOW_PROMETHEUS_TOKEN_FILE
+        reply = urllib3.request(
+            "GET",
+            f"{url.rstrip('/')}/api/v1/query",
+            fields={"query": query},
+            headers={"Authorization": f"Bearer {Path(token).read_text().strip()}"} if token else {},
+            timeout=SECONDS,
+            retries=False,
+            redirect=False,
+            preload_content=False,
+        )
+        with reply:
+            body = reply.read(MAX_BYTES + 1)
+        if len(body) > MAX_BYTES:
+            raise RestowError(f"the answer is larger than the limit of {MAX_BYTES // 2**20} MB")
+        answer = msgspec.json.decode(body, type=_Answer)
+    except (OSError, urllib3.exceptions.HTTPError) as error:
+        raise RestowError(f"cannot ask {url}: {error.__cause__ or error}") from None
+    except msgspec.ValidationError:
+        raise RestowError(f"the query must give an instant vector: {query}") from None
+    except msgspec.DecodeError:
+        raise RestowError(f"{url} answered {reply.status}, and not as Prometheus does") from None
+    if not answer.data:
+        raise RestowError(f"Prometheus answered {reply.status}: {answer.error}")
+    return answer.data.result
+
+
+def _values(source: KnowledgeSource, column: str, samples: list[_Sample]) -> dict[tuple[str, str], float]:
+    values = {}
+    for sample in samples:
+        labels = sample.metric
+        if missing := [
+            name for name in source.workload_labels or [source.host_label] if not labels.get(name)
+        ]:
+            raise RestowError(
+                f"a series of {column} has no label {missing[0]}, only: {', '.join(labels) or 'none'}"
+            )
+        if source.workload_labels:
+            subject = "workload", "/".join(labels[name] for name in source.workload_labels)
+        else:
+            subject = "host", re.sub(r":\d+$", "", labels[source.host_label])  # `instance` has a port
+        if subject in values:
+            raise RestowError(f"{column} has several series for {subject[1]}; aggregate them in the query")
+        values[subject] = float(sample.value[1])
+    if not (finite := {subject: value for subject, value in values.items() if math.isfinite(value)}):
+        raise RestowError(f"the query for {column} gave no value")
+    return finite

@@ -1,0 +1,36 @@
+"""How an eviction ends, in one place, so that the history and its charts agree."""
+
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Count
+from django.utils import timezone
+
+from apps.clusters import activity
+from apps.descheduling.models import Eviction, Outcome
+from apps.runs.models import Run
+from restow.framework import Hold
+
+_ENDS = (Outcome.EVICTED, Outcome.SKIPPED, Outcome.REFUSED, Outcome.FAILED)
+
+
+def conclude(row: Eviction, outcome: Outcome, **fields: Any) -> None:
+    """The executor and the watcher may both learn of an eviction. It is counted once."""
+    if outcome != Outcome.EVICTED:
+        fields |= {"landing": "", "replacement": "", "expectation": None}
+    with transaction.atomic():
+        if (
+            Eviction.objects.filter(pk=row.pk)
+            .exclude(outcome=outcome)
+            .update(outcome=outcome, finished=timezone.now(), **fields)
+        ):
+            activity.count(row.cluster_id, [outcome])
+
+
+def conclude_held(row: Eviction, hold: Hold) -> None:
+    conclude(row, Outcome.REFUSED if hold.by == "budget" else Outcome.SKIPPED, detail=hold.reason)
+
+
+def tally(run: Run) -> dict[str, int]:
+    ended = Eviction.objects.filter(execution=run, outcome__in=_ENDS).order_by()
+    return {"evicted": 0, "skipped": 0} | dict(ended.values_list("outcome").annotate(Count("pk")))

@@ -1,0 +1,166 @@
+"""One thread for each live cluster. Of several watchers, the one that holds the link's row follows it."""
+
+import logging
+import os
+import secrets
+import socket
+import threading
+import time
+from contextlib import ExitStack, closing, suppress
+from datetime import UTC, datetime, timedelta
+from queue import Empty, Full, Queue
+
+from django.conf import settings
+from django.db import Error, connection
+from django.http import Http404
+from django.utils import timezone
+
+from apps.clusters import store
+from apps.descheduling import landings
+from apps.live.models import FRESH_FOR, Link
+from apps.live.observing import Observer
+from apps.live.scheduling import Scheduler
+from restow.framework import RestowError
+from restow.framework.live import Election, Heard, News
+from restow.runtime.intake import take_in
+
+MAX_NEWS = 1000  # in one transaction
+GATHER_SECONDS = 0.05  # between transactions, unless work is waiting
+
+log = logging.getLogger(__name__)
+
+
+class _SupersededError(Exception):
+    """The link is gone, has other settings, or is another watcher's."""
+
+
+class Follower:
+    """Lasts until anything goes wrong. What it holds in memory is then in doubt, so the next starts from a list."""
+
+    def __init__(self, link: Link, name: str, stopping: threading.Event) -> None:
+        self._link, self._name, self._stopping = link, name, stopping
+        self._held = Link.objects.filter(pk=link.pk, watcher=name)
+        self._news: Queue[News] = Queue(50 * MAX_NEWS)
+        self._heard, self._held_until = Heard(0, "connecting"), 0.0
+        self._election: Election | None = None
+        self._over = threading.Event()
+
+    def run(self) -> None:
+        with ExitStack() as stack:
+            cluster = stack.enter_context(closing(self._link.connect()))
+            scheduler, observer = (
+                Scheduler(self._link.scheduler, cluster, self._obstacle),
+                Observer(self._link.scheduler),
+            )
+            stack.callback(scheduler.outbox.close)
+            stack.callback(self._over.set)
+            if self._link.scheduler:
+                self._election = cluster.election(self._link.scheduler, self._name, self._link.watcher)
+                threading.Thread(target=self._campaign, args=(self._election,), daemon=True).start()
+            cluster.watch(self._tell)
+            while not self._stopping.is_set():
+                self._turn(
+                    self._gather(scheduler.busy or (observer.busy and not self._heard.trouble)),
+                    observer,
+                    scheduler,
+                )
+                scheduler.outbox.send()
+
+    def _tell(self, news: News) -> None:
+        while not self._over.is_set():
+            with suppress(Full):
+                self._news.put(news, timeout=1)
+                return
+
+    def _gather(self, busy: bool) -> list[News]:
+        news: list[News] = []
+        # Also when busy: SQLite has no queue of writers, so others get in only while nobody writes.
+        time.sleep(0.004 if busy or self._news.qsize() >= MAX_NEWS else GATHER_SECONDS)
+        with suppress(Empty):
+            news.append(self._news.get(timeout=0 if busy else 1))
+            while len(news) < MAX_NEWS:
+                news.append(self._news.get_nowait())
+        return news
+
+    def _turn(self, news: list[News], observer: Observer, scheduler: Scheduler) -> None:
+        reports = [each for each in news if isinstance(each, Heard)]
+        in_touch = not any(each.trouble for each in (self._heard, *reports))
+        self._heard = reports[-1] if reports else self._heard
+        link = Link.objects.select_related("cluster").filter(pk=self._link.pk).first()
+        if not link or (link.address, link.scheduler) != (self._link.address, self._link.scheduler):
+            raise _SupersededError
+        with store.writing(link.cluster) as state:
+            self._renew(link)
+            intake = take_in(state.snapshot, [each for each in news if not isinstance(each, Heard)])
+            observer.take_in(state, intake, in_touch=in_touch)
+            scheduler.turn(state, intake, landings.follow(link, state.snapshot, intake.arrived))
+
+    def _renew(self, link: Link) -> None:
+        """In a transaction, this makes the whole of it depend on holding the link."""
+        held_until, (at, trouble) = time.monotonic() + term().total_seconds(), self._heard
+        link.trouble = trouble.replace("\0", "")
+        seen = {} if trouble else {"seen": datetime.fromtimestamp(at, UTC)}
+        not_binding = (self._election and self._election.obstacle) or ""
+        if not self._held.update(
+            watcher_until=timezone.now() + term(), trouble=link.trouble, not_binding=not_binding, **seen
+        ):
+            raise _SupersededError
+        self._held_until = held_until
+
+    def _obstacle(self) -> str | None:
+        """Asked again just before each write."""
+        if self._over.is_set() or time.monotonic() > self._held_until:
+            return "the watcher has lost its turn"
+        if self._heard.trouble or time.time() - self._heard.at > FRESH_FOR.total_seconds():
+            return "the view of the cluster is stale"
+        return self._election.obstacle if self._election else "Restow is not a scheduler"
+
+    def _campaign(self, election: Election) -> None:
+        while not self._over.is_set():
+            election.campaign()
+            self._over.wait(2)
+
+
+def term() -> timedelta:
+    return timedelta(seconds=settings.RESTOW_LEASE_SECONDS / 2)
+
+
+def attend(cluster_id: int, stopping: threading.Event) -> None:
+    """Follow a cluster, or stand by for it, for as long as it is live."""
+    name = f"{socket.gethostname()}_{os.getpid()}_{secrets.token_hex(4)}"
+    links = Link.objects.filter(pk=cluster_id)
+    with closing(connection):
+        while not stopping.is_set():
+            try:
+                if not (link := links.select_related("cluster").first()):
+                    return
+                with store.reading(link.cluster):  # loading a large one must not use up the term
+                    now = timezone.now()
+                free = links.filter(
+                    watcher=link.watcher, **{} if link.watcher == name else {"watcher_until__lte": now}
+                )
+                if (link.watcher == name or link.watcher_until <= now) and free.update(
+                    watcher=name, watcher_until=now + term()
+                ):
+                    Follower(link, name, stopping).run()
+            except (_SupersededError, Http404):
+                continue
+            except Exception as error:
+                log.warning(
+                    "Cannot follow cluster %s: %s",
+                    cluster_id,
+                    error,
+                    exc_info=not isinstance(error, RestowError | Error),
+                )
+                connection.close()
+                with suppress(Error):
+                    cause = (
+                        str(error)
+                        if isinstance(error, RestowError)
+                        else f"the watcher failed with {type(error).__name__}"
+                    )
+                    links.filter(watcher=name).update(trouble=cause)
+                stopping.wait(2)
+            stopping.wait(0.5)
+        with suppress(Error):
+            links.filter(watcher=name).update(watcher_until=timezone.now())

@@ -1,0 +1,29 @@
+import logging
+import signal
+import threading
+from typing import Any
+
+from django.core.management import BaseCommand
+from django.db import Error, connection
+
+from apps.live.following import attend
+from apps.live.models import Link
+
+
+class Command(BaseCommand):
+    help = "Run the watcher alone: it follows the live clusters, and binds pods where that is allowed."
+    requires_system_checks = ()
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        stopping, threads = threading.Event(), dict[int, threading.Thread]()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: stopping.set())
+        while not stopping.wait(0.5):
+            try:
+                for pk in Link.objects.values_list("pk", flat=True):
+                    if pk not in threads or not threads[pk].is_alive():
+                        threads[pk] = threading.Thread(target=attend, args=(pk, stopping))
+                        threads[pk].start()
+            except Error as error:
+                logging.getLogger(__name__).warning("The database does not answer: %s", error)
+                connection.close()

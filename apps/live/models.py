@@ -1,0 +1,73 @@
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.utils import timezone
+
+from apps.clusters.models import Cluster
+from apps.live.windows import Window
+from apps.site.errors import ConflictError
+from restow.framework.live import Connection
+
+FRESH_FOR = timedelta(seconds=15)
+
+
+def _count(default: int, least: int, most: int, meaning: str) -> "models.IntegerField[int, int]":
+    limits = [MinValueValidator(least), MaxValueValidator(most)]
+    return models.IntegerField(default=default, validators=limits, help_text=meaning)
+
+
+class Link(models.Model):
+    """A live cluster's connection, what Restow may do there, and how well it sees."""
+
+    cluster = models.OneToOneField(Cluster, models.CASCADE, primary_key=True, related_name="link")
+    address = models.JSONField()  # paths on the server, never credentials
+    scheduler = models.CharField(
+        max_length=63, blank=True, help_text="The schedulerName whose pods Restow binds."
+    )
+    allow_evictions = models.BooleanField(default=False)
+    # Brakes
+    windows = models.JSONField(default=list, blank=True)
+    time_zone = models.CharField(max_length=64, default="UTC", help_text="Of the windows.")
+    per_hour = _count(60, 0, 100_000, "The most evictions in any hour, over all runs.")
+    at_once = _count(5, 1, 1000, "The most replacements that are awaited together.")
+    ready_seconds = _count(600, 1, 86_400, "A replacement that is not ready by then has failed.")
+    halt_after = _count(1, 1, 1000, "So many failed replacements in a day halt all evictions.")
+    rest_seconds = _count(21_600, 0, 30 * 86_400, "How long an owner is left alone after a miss.")
+    paused = models.TextField(blank=True)  # why
+    halted = models.BooleanField(default=False)  # the pause came of failures
+    resumed = models.DateTimeField(default=timezone.now)
+    # Written by the watcher that holds this row
+    watcher = models.CharField(max_length=300, blank=True)
+    watcher_until = models.DateTimeField(default=timezone.now)
+    seen = models.DateTimeField(null=True, help_text="When Restow's copy last matched the cluster.")
+    trouble = models.TextField(blank=True)
+    not_binding = models.TextField(
+        blank=True, help_text="Why Restow binds no pod now, though it is a scheduler."
+    )
+
+    def __str__(self) -> str:
+        return f"link to {self.cluster}"
+
+    @property
+    def staleness(self) -> str:
+        """Why Restow's copy must not be acted on; empty if it is fresh."""
+        if self.watcher_until <= (now := timezone.now()):
+            return "no watcher is running"
+        return self.trouble or ("" if self.seen and now - self.seen < FRESH_FOR else "the watcher is behind")
+
+    def connect(self) -> Connection:
+        return self.cluster.plugin.connect(self.address)
+
+    def in_window(self, moment: datetime) -> bool:
+        local = moment.astimezone(ZoneInfo(self.time_zone))
+        return not self.windows or any(Window.parse(text).holds(local) for text in self.windows)
+
+    def require_evictions(self) -> None:
+        if not self.allow_evictions:
+            raise ConflictError(f"{self.cluster} is live, and no admin has allowed evictions there.")
+        if self.halted:
+            raise ConflictError(
+                f"Evictions on {self.cluster} are halted until somebody resumes them: {self.paused}."
+            )

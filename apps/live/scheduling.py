@@ -1,0 +1,138 @@
+"""Restow as a cluster's scheduler. A decision is stored, and takes up its room, before its binding is sent."""
+
+import time
+from collections.abc import Callable, Mapping
+
+from apps.clusters import activity
+from apps.clusters.store import State
+from apps.live.outbox import Binding, Outbox
+from apps.live.waiting import Line
+from apps.placement.engines import Engine, engine_for
+from apps.placement.models import Decision, Outcome, Source
+from apps.placement.records import TOP_HOSTS, retract
+from apps.placement.services import BATCH_SECONDS, store_batch
+from restow.framework import Change, Record, RestowError, Workload
+from restow.framework.live import Connection, RefusedError
+from restow.runtime.intake import Intake
+
+MAX_BACKLOG = 200  # of unsent writes, so that no binding is much older than its decision
+MAX_TRIES = 5  # for a binding that gets no clear answer
+
+
+class Scheduler:
+    """With no `name` it binds nothing, and only takes back what an earlier one left unbound."""
+
+    def __init__(self, name: str, connection: Connection, obstacle: Callable[[], str | None]) -> None:
+        self._name, self._obstacle = name, obstacle
+        self.outbox, self._line = Outbox(connection, obstacle), Line()
+        self._assumed: dict[str, Binding] = {}  # until the watch shows them
+        self._doubtful: dict[Binding, tuple[float, str]] = {}  # when to send them again, and why
+        self._engine: Engine | None = None
+        self._began = False
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._line) and self.outbox.backlog < MAX_BACKLOG / 2 and not self._obstacle()
+
+    def turn(self, state: State, intake: Intake, steering: Mapping[str, str]) -> None:
+        """Within the transaction that has applied `intake`."""
+        self._note(state, intake)
+        if self._name and self._obstacle():
+            return
+        try:
+            engine, fault = engine_for(state, self._name) if self._name else None, ""
+        except RestowError as error:
+            engine, fault = None, str(error)
+        self._resolve_doubts(state, engine)
+        self._line.wake(state.snapshot.workloads, changed=engine is not self._engine)
+        self._engine, rows, bound = engine, list[Decision](), list[Decision]()
+        deadline = time.monotonic() + BATCH_SECONDS
+        while self._line and self.outbox.backlog + len(bound) < MAX_BACKLOG and time.monotonic() < deadline:
+            if not self._is_ours(workload := state.snapshot.workloads.get(self._line.pop())) or not workload:
+                continue
+            if not engine:
+                self._park(state, workload, fault, fault=True)
+                continue
+            decision, report = engine.placer.place(
+                workload, TOP_HOSTS, steer_to=steering.get(workload.name), strict=True
+            )
+            unjudged = bool(decision.refusal)
+            if decision.host or self._park(state, workload, str(decision.message), fault=unjudged):
+                rows.append(
+                    row := engine.row(decision, report | {"earlier": len(bound)}, source=Source.BINDING)
+                )
+                bound += [row] if decision.host else []
+        store_batch(state, rows)
+        self._line.wake(
+            state.snapshot.workloads, changed=bool(bound)
+        )  # some may wait for these as neighbours
+        for row in bound:
+            self._assumed[row.workload] = Binding(_record(state, row.workload), row.host, row.pk)
+            self.outbox.bind(self._assumed[row.workload])
+
+    def _note(self, state: State, intake: Intake) -> None:
+        workloads = state.snapshot.workloads
+        for name in intake.shown:
+            self._assumed.pop(name, None)
+            self._line.forget(name)
+        for name in intake.assumed:
+            if name not in self._assumed:  # an earlier watcher stored it, and may or may not have sent it
+                stored = Decision.objects.filter(workload=name, cluster=state.cluster, source=Source.BINDING)
+                binding = Binding(
+                    _record(state, name), workloads[name].host, stored.values_list("pk", flat=True).first()
+                )
+                self._assumed[name], self._doubtful[binding] = binding, (0, "the watcher had stopped")
+        for workload in map(workloads.get, intake.waiting if self._began else workloads):
+            if workload and self._is_ours(workload):
+                self._line.add(workload)
+        self._began = True
+        if intake.hopeful:
+            self._line.wake(workloads, changed=True)
+        while not self.outbox.failures.empty():
+            binding, error = self.outbox.failures.get()
+            if isinstance(error, RefusedError) or binding.tries >= MAX_TRIES:
+                self._take_back(state, binding, str(error), refused=True)
+            else:
+                self._doubtful[binding] = time.monotonic() + 1, str(error)
+
+    def _resolve_doubts(self, state: State, engine: Engine | None) -> None:
+        """A binding that may have been sent keeps its host, if that still passes, so that nobody else gets the room."""
+        for binding, (due, cause) in list(self._doubtful.items()):
+            if due > time.monotonic():
+                continue
+            del self._doubtful[binding]
+            if self._assumed.get(name := binding.record.full_name) is binding:
+                with state.snapshot.supposing(gone=[workload := state.snapshot.workloads[name]]):
+                    holds = engine and engine.placer.judge(workload, 1, candidates={binding.host: 0})[0].host
+                if holds:
+                    self.outbox.bind(binding)
+                else:
+                    self._take_back(state, binding, cause, refused=False)
+
+    def _take_back(self, state: State, binding: Binding, cause: str, *, refused: bool) -> None:
+        for row in Decision.objects.filter(pk=binding.decision or 0, outcome=Outcome.PLACED):
+            retract(row, cause)
+            activity.count(row.cluster_id, [row.outcome])
+        if self._assumed.get(name := binding.record.full_name) is binding:
+            del self._assumed[name]
+            state.apply(change := Change[Record](assign=[(name, None)]))
+            state.log(change)
+            if self._is_ours(workload := state.snapshot.workloads[name]):
+                if refused:
+                    self._park(state, workload, f"binding rejected: {cause}", fault=True)
+                else:
+                    self._line.add(workload)
+
+    def _park(self, state: State, workload: Workload, message: str, *, fault: bool) -> bool:
+        if news := self._line.park(workload, message):
+            self.outbox.mark_pending(_record(state, workload.name), message, fault=fault)
+        return news
+
+    def _is_ours(self, workload: Workload | None) -> bool:
+        return bool(workload and workload.scheduler == self._name and not (workload.host or workload.hold))
+
+
+def _record(state: State, name: str) -> Record:
+    record = state.snapshot.records.get((state.snapshot.workload_kind, name))
+    assert record
+    return record

@@ -1,0 +1,69 @@
+from typing import Any
+from zoneinfo import available_timezones
+
+from rest_framework import serializers
+
+from apps.live.models import Link
+from apps.live.windows import Window
+from apps.site.queries import StrictKeys
+from restow.framework import suggest
+
+BRAKES = ("windows", "time_zone", "per_hour", "at_once", "ready_seconds", "halt_after", "rest_seconds")
+
+
+class LinkSerializer(StrictKeys, serializers.ModelSerializer[Link]):
+    scheduler = serializers.RegexField(
+        r"^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$",
+        max_length=63,
+        allow_blank=True,
+        required=False,
+        error_messages={"invalid": "must be a schedulerName: lower-case letters, digits, dots and dashes"},
+        help_text="The schedulerName whose pods Restow binds, by the pipeline that `schedulers` has for it.",
+    )
+    windows = serializers.ListField(
+        child=serializers.CharField(),
+        max_length=50,
+        required=False,
+        help_text="Such as Mon-Fri 22:00-06:00. With none, any time.",
+    )
+    fresh = serializers.SerializerMethodField()
+    staleness = serializers.CharField(read_only=True, help_text="Why it is not fresh.")
+
+    class Meta:
+        model = Link
+        fields = (
+            "fresh",
+            "seen",
+            "staleness",
+            "scheduler",
+            "not_binding",
+            "allow_evictions",
+            "paused",
+            "halted",
+            *BRAKES,
+        )
+        read_only_fields = ("seen", "not_binding", "paused", "halted")
+
+    def get_fresh(self, link: Link) -> bool:
+        return not link.staleness
+
+    def validate_windows(self, windows: list[str]) -> list[str]:
+        try:
+            list(map(Window.parse, windows))
+        except ValueError as error:
+            raise serializers.ValidationError(str(error)) from None
+        return windows
+
+    def validate_time_zone(self, name: str) -> str:
+        if name not in (known := available_timezones()):
+            raise serializers.ValidationError(f"unknown time zone; {suggest(name, known)}")
+        return name
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if (
+            "paused" in self.initial_data
+            and self.instance
+            and self.initial_data["paused"] != self.instance.paused
+        ):
+            raise serializers.ValidationError({"paused": "is set by pause/ and resume/"})
+        return attrs

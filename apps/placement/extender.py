@@ -1,0 +1,78 @@
+"""kube-scheduler's extender. It writes the URL of a failed call into the pod, so a known caller always gets 200."""
+
+from datetime import timedelta
+from typing import Any
+
+import msgspec
+from django.db import Error
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+
+from apps.clusters.models import Cluster
+from apps.clusters.services import find_cluster
+from apps.placement import advice
+from apps.placement.models import Decision, Source
+from apps.site.bodies import raw_body
+from restow.domains.kubernetes.live.extender import ExtenderCall
+from restow.framework import InputError, Reads, RestowError
+from restow.runtime.placement import ANY_SCHEDULER
+
+
+@advice.endpoint
+def extend(request: HttpRequest, cluster: str, pipeline: str, verb: str) -> HttpResponse:
+    try:
+        if refusal := advice.refusal(request, cluster, pipeline):
+            return refusal
+    except Error:  # with the database away nobody is known, and an empty answer refuses every node
+        return _reply({} if verb == "filter" else [])
+    call = ExtenderCall(raw_body(request))
+    try:
+        found = find_cluster(cluster, "cluster")
+        if found.domain != "kubernetes":
+            raise InputError(f"{cluster} is a {found.domain} cluster")
+        return _reply((_filter if verb == "filter" else _prioritize)(call, found, pipeline))
+    except Exception as error:
+        everywhere = dict.fromkeys(call.nodes, f"node(s) were not judged by Restow: {advice.cause_of(error)}")
+        return _reply(call.filtered({}, everywhere) if verb == "filter" else call.prioritized({}))
+
+
+def _filter(call: ExtenderCall, cluster: Cluster, pipeline: str) -> dict[str, Any]:
+    decision, engine = advice.advise(cluster, pipeline, call.pod, dict.fromkeys(call.nodes, 0))
+    if decision.refusal:
+        raise RestowError(decision.refusal)
+    names, known = decision.cluster.names, decision.cluster.row_of
+    refused, for_good = (
+        dict[str, str](),
+        {name: "node(s) were not yet known to Restow" for name in call.nodes if name not in known},
+    )
+    for rejection in decision.rejections:
+        fixed = engine.pipelines[ANY_SCHEDULER].filters[rejection.step].step.reads is Reads.FIXED
+        for reason, hosts in rejection.by_reason().items():
+            (for_good if fixed else refused).update(
+                (names[row], reason) for row in hosts.nonzero()[0].tolist()
+            )
+    if decision.steered:
+        others = (name for row in decision.rows.tolist() if (name := names[row]) != decision.host)
+        for_good |= dict.fromkeys(others, "node(s) were not the destination that an eviction planned")
+    return call.filtered(refused, for_good)
+
+
+def _prioritize(call: ExtenderCall, cluster: Cluster, pipeline: str) -> list[dict[str, Any]]:
+    pod = call.pod
+    # The filter call that usually comes first has stored the whole ranking.
+    latest = (
+        Decision.objects.filter(workload=pod.full_name).values_list("cluster", "source", "created").first()
+    )
+    stored = (
+        latest
+        and latest[:2] == (cluster.pk, Source.ADVICE)
+        and timezone.now() - latest[2] < timedelta(seconds=1)
+    )
+    decision, _ = advice.advise(cluster, pipeline, pod, dict.fromkeys(call.nodes, 0), keep=not stored)
+    hosts = (decision.cluster.names[row] for row in decision.rows.tolist())
+    totals = dict(zip(hosts, decision.totals.tolist(), strict=True))
+    return call.prioritized({str(decision.host): 1} if decision.steered else totals)
+
+
+def _reply(body: object) -> HttpResponse:
+    return HttpResponse(msgspec.json.encode(body), content_type="application/json")

@@ -1,0 +1,28 @@
+# Restow's account, and what it needs to observe and to be an extender. The other modes need this too.
+apiVersion: v1
+kind: Namespace
+metadata: {name: restow}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: restow, namespace: restow}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: restow-observe}
+rules:
+  - apiGroups: [""]
+    resources: [nodes, pods, namespaces, services, replicationcontrollers, limitranges, persistentvolumes, persistentvolumeclaims]
+    verbs: [list, watch]
+  - {apiGroups: [apps], resources: [replicasets, statefulsets, daemonsets], verbs: [list, watch]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
+  - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
+  - {apiGroups: [storage.k8s.io], resources: [storageclasses, csinodes, volumeattachments], verbs: [list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: restow-observe}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: restow-observe}
+subjects: [{kind: ServiceAccount, name: restow, namespace: restow}]

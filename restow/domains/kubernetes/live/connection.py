@@ -1,0 +1,113 @@
+"""Everything that Restow asks of a live cluster. The roles in deploy/ allow this, and no more."""
+
+import socket
+import threading
+import time
+from collections.abc import Callable, Mapping
+
+from restow.domains.kubernetes.live.api import Api, ApiError, path_of, timestamp
+from restow.domains.kubernetes.live.decoding import decode
+from restow.domains.kubernetes.live.election import LeaseElection
+from restow.domains.kubernetes.live.watching import WATCHED, Watch
+from restow.domains.kubernetes.objects import Pod
+from restow.domains.kubernetes.shape import PodWorkload
+from restow.framework.live import BudgetError, Connection, GoneError, News
+
+MAX_NOTE_BYTES = 1024
+
+
+class KubeConnection(Connection):
+    def __init__(self, address: Mapping[str, str]) -> None:
+        self._api, self._closed = Api(address), threading.Event()
+        self.address = self._api.address
+
+    def check(self) -> None:
+        for kind in WATCHED:
+            self._api.call("GET", path_of(kind), limit=1)
+
+    def watch(self, tell: Callable[[News], None]) -> None:
+        Watch(self._api, tell, self._closed)
+
+    def close(self) -> None:
+        self._closed.set()
+        self._api.close()
+
+    def evict(self, workload: PodWorkload, destination: str | None) -> None:
+        # Looked at first, because a failed precondition still uses up one of the budget's disruptions.
+        if (now := self._still(pod := workload.pod)).metadata.deletion_timestamp:
+            raise GoneError("it is already being deleted")
+        eviction = {
+            "apiVersion": "policy/v1",
+            "kind": "Eviction",
+            "metadata": {"name": now.metadata.name, "namespace": now.namespace},
+            "deleteOptions": {"preconditions": {"uid": pod.metadata.uid}},
+        }
+        try:
+            self._api.call("POST", _path(pod, "eviction"), eviction)
+        except ApiError as error:
+            if error.code == 429:
+                raise BudgetError(" ".join((str(error), *(each.message for each in error.causes)))) from None
+            raise (GoneError(str(error)) if error.code in (404, 409) else error) from None
+
+    def election(self, scheduler: str, candidate: str, predecessor: str) -> LeaseElection:
+        return LeaseElection(self._api, scheduler, candidate, predecessor)
+
+    def bind(self, record: Pod, host: str) -> None:
+        meta = {"name": record.metadata.name, "uid": record.metadata.uid}
+        binding = {
+            "apiVersion": "v1",
+            "kind": "Binding",
+            "metadata": meta,
+            "target": {"kind": "Node", "name": host},
+        }
+        try:
+            self._api.call("POST", _path(record, "binding"), binding)
+        except ApiError as error:
+            # An earlier try whose answer was lost is a conflict too.
+            if error.code != 409 or self._still(record).spec.node_name != host:
+                raise
+
+    def mark_pending(self, record: Pod, message: str, *, fault: bool) -> None:
+        reason = "SchedulerError" if fault else "Unschedulable"  # autoscalers act on the second
+        condition = {"type": "PodScheduled", "status": "False", "reason": reason, "message": message}
+        if not any(each.type == "PodScheduled" for each in record.status.conditions):
+            condition["lastTransitionTime"] = timestamp()
+        patch = {"metadata": {"uid": record.metadata.uid}, "status": {"conditions": [condition]}}
+        self._api.call("PATCH", _path(record, "status"), patch, "strategic-merge-patch+json")
+
+    def announce(self, record: Pod, host: str | None, message: str) -> None:
+        meta, scheduler = record.metadata, record.spec.scheduler_name
+        kind, reason, action = (
+            ("Normal", "Scheduled", "Binding") if host else ("Warning", "FailedScheduling", "Scheduling")
+        )
+        note = f"Successfully assigned {record.full_name} to {host}" if host else message
+        event = {
+            "metadata": {"name": f"{meta.name[:230].rstrip('.-')}.{time.time_ns():x}"},
+            "eventTime": timestamp(),
+            "reportingController": scheduler,
+            "reportingInstance": f"{scheduler}-{socket.gethostname()}"[:128],
+            **{"type": kind, "reason": reason, "action": action},
+            "regarding": {
+                "apiVersion": "v1",
+                "kind": "Pod",
+                "namespace": record.namespace,
+                "name": meta.name,
+                "uid": meta.uid,
+            },
+            "note": note.encode()[:MAX_NOTE_BYTES].decode(errors="ignore"),
+        }
+        self._api.call("POST", f"/apis/events.k8s.io/v1/namespaces/{record.namespace}/events", event)
+
+    def _still(self, pod: Pod) -> Pod:
+        """The pod as it is now, if it is still the same one."""
+        try:
+            now = decode(Pod, self._api.call("GET", _path(pod)))
+        except ApiError as error:
+            raise (GoneError("it is gone") if error.code == 404 else error) from None
+        if now.metadata.uid != pod.metadata.uid:
+            raise GoneError("it has been replaced under the same name")
+        return now
+
+
+def _path(pod: Pod, *below: str) -> str:
+    return path_of(Pod, pod.namespace, pod.metadata.name, *below)

@@ -1,0 +1,132 @@
+"""List, then watch: a thread for each kind, and one that says whether all of them are in touch."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from typing import Literal
+
+import msgspec
+from msgspec import Raw
+
+from restow.domains.kubernetes.live.api import Api, ApiError, Status, error_for, path_of
+from restow.domains.kubernetes.live.decoding import decode
+from restow.domains.kubernetes.objects import KINDS, Deployment, KubeObject
+from restow.framework import InputError, RestowError
+from restow.framework.live import Gone, Heard, Listed, News
+
+WATCHED = tuple(kind for kind in KINDS if kind is not Deployment)
+PAGE = 1000
+# A watch has no heartbeat. Ending each one early is what reveals a connection that has died silently.
+WATCH_SECONDS = 20
+PROBE_SECONDS = 5
+MAX_PAUSE_SECONDS = 8
+
+log = logging.getLogger(__name__)
+
+
+class _Meta(msgspec.Struct, rename="camel"):
+    name: str = ""
+    namespace: str = ""
+    resource_version: str = ""
+    continue_: str = msgspec.field(default="", name="continue")
+
+
+class _Head(msgspec.Struct):
+    metadata: _Meta
+    items: list[Raw] | None = None
+
+
+class _Event(msgspec.Struct):
+    type: Literal["ADDED", "MODIFIED", "DELETED", "BOOKMARK", "ERROR"]
+    object: Raw
+
+
+_head, _event = msgspec.json.Decoder(_Head).decode, msgspec.json.Decoder(_Event).decode
+
+
+class Watch:
+    def __init__(self, api: Api, tell: Callable[[News], None], closed: threading.Event) -> None:
+        self._api, self._tell, self._closed = api, tell, closed
+        self._troubles = {kind: f"reading the {kind.__name__} objects" for kind in WATCHED}
+        self._lock = threading.Lock()
+        for kind in WATCHED:
+            threading.Thread(
+                target=self._follow, args=(kind,), name=f"watch {kind.__name__}", daemon=True
+            ).start()
+        threading.Thread(target=self._probe, name="probe", daemon=True).start()
+
+    def _follow(self, kind: type[KubeObject]) -> None:
+        version, pause = "", 0.25
+        while not self._closed.is_set():
+            try:
+                version = version or self._list(kind)
+                query = {
+                    "resourceVersion": version,
+                    "timeoutSeconds": WATCH_SECONDS,
+                    "allowWatchBookmarks": "true",
+                }
+                for line in self._api.lines(path_of(kind), WATCH_SECONDS + PROBE_SECONDS, watch="1", **query):
+                    if line:
+                        version, pause = self._take(kind, _event(line)), 0.25
+                    else:
+                        self._report(kind, "")
+                self._closed.wait(0.05)  # an apiserver that is shutting down ends every watch at once
+            except Exception as error:
+                if not isinstance(error, RestowError):
+                    log.exception("The watch of %s objects failed.", kind.__name__)
+                # Expired (410), ahead of an apiserver that was restored (504), or not understood: start over.
+                if isinstance(error, ApiError | _BrokenWatchError) or not isinstance(error, RestowError):
+                    version = ""
+                self._report(kind, f"cannot watch {kind.__name__} objects: {error}")
+                self._closed.wait(pause)
+                pause = min(2 * pause, MAX_PAUSE_SECONDS)
+
+    def _list(self, kind: type[KubeObject]) -> str:
+        names, query = set(), {"limit": str(PAGE)}
+        while True:
+            page = _head(self._api.call("GET", path_of(kind), None, "json", 60, **query))
+            for item in page.items or ():
+                if record := self._read(kind, item):
+                    names.add(record.full_name)
+                    self._tell(record)
+            if not page.metadata.continue_:
+                self._tell(Listed(kind.__name__, names))
+                return page.metadata.resource_version
+            query["continue"] = page.metadata.continue_
+
+    def _take(self, kind: type[KubeObject], event: _Event) -> str:
+        if event.type == "ERROR":
+            raise _BrokenWatchError(str(error_for(msgspec.json.decode(event.object, type=Status))))
+        meta = _head(event.object).metadata
+        if event.type != "BOOKMARK":
+            record = None if event.type == "DELETED" else self._read(kind, event.object)
+            self._tell(record or Gone((kind.__name__, f"{meta.namespace}/{meta.name}".lstrip("/"))))
+        return meta.resource_version
+
+    def _read(self, kind: type[KubeObject], body: Raw) -> KubeObject | None:
+        try:
+            return decode(kind, body)
+        except InputError as error:
+            log.warning("Left out what cannot be read: %s", error)
+            return None
+
+    def _probe(self) -> None:
+        while not self._closed.wait(1):
+            try:
+                self._api.call("GET", "/version", seconds=PROBE_SECONDS)
+                self._report(KubeObject, "")
+            except RestowError as error:
+                self._report(KubeObject, str(error))
+
+    def _report(self, source: type[KubeObject], trouble: str) -> None:
+        with self._lock:
+            changed = self._troubles.get(source, "") != trouble
+            self._troubles[source] = trouble
+            if changed or source is KubeObject:
+                worst = self._troubles.get(KubeObject) or next(filter(None, self._troubles.values()), "")
+                self._tell(Heard(time.time(), worst))
+
+
+class _BrokenWatchError(RestowError):
+    """The stream itself says that it cannot go on from its version."""

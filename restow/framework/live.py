@@ -1,0 +1,97 @@
+"""A domain's client for a live cluster, and what it reports."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection
+from typing import Any, NamedTuple, TypeAlias
+
+from restow.framework.errors import RestowError
+from restow.framework.snapshot import Key, Record
+
+
+class LiveError(RestowError):
+    """The cluster gave no usable answer. A write may or may not have happened."""
+
+
+class RefusedError(LiveError):
+    """The cluster said no, and nothing has changed."""
+
+
+class BudgetError(RefusedError):
+    """A disruption budget forbids the eviction."""
+
+
+class GoneError(RefusedError):
+    """The workload is no longer the one that was meant, or no longer where it was."""
+
+
+class Gone(NamedTuple):
+    key: Key
+
+
+class Listed(NamedTuple):
+    """These are all of their kind. Their records came before."""
+
+    kind: str
+    names: Collection[str]
+
+
+class Heard(NamedTuple):
+    """What came before shows the cluster as of this time, unless there is `trouble`."""
+
+    at: float  # seconds since the epoch
+    trouble: str = ""
+
+
+News: TypeAlias = Record | Gone | Listed | Heard
+
+
+class Election(ABC):
+    """The cluster's own lock on a scheduler's name."""
+
+    @abstractmethod
+    def campaign(self) -> None:
+        """Take the lock or renew it, if that can be done. To be called every second or two."""
+
+    @property
+    @abstractmethod
+    def obstacle(self) -> str | None:
+        """Why this process may not bind now."""
+
+
+class Connection(ABC):
+    """Safe to share between threads. Only `evict` and the scheduler's methods write to the cluster."""
+
+    address: dict[str, str]  # as given, with what was left to defaults filled in
+
+    @abstractmethod
+    def check(self) -> None:
+        """Raise unless the cluster answers, and allows all that `watch` reads."""
+
+    @abstractmethod
+    def watch(self, tell: Callable[[News], None]) -> None:
+        """Start threads that report every record, then every change, until `close`. They outlast any failure."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def evict(self, workload: Any, destination: str | None) -> None:
+        """Start a workload's move or removal. Only that very workload is touched, never a namesake."""
+
+    # Only for a domain that `schedules`
+
+    def election(self, scheduler: str, candidate: str, predecessor: str) -> Election:
+        """`predecessor` is known to bind no more, so its term need not be waited out."""
+        raise NotImplementedError
+
+    def bind(self, record: Any, host: str) -> None:
+        """Safe to repeat."""
+        raise NotImplementedError
+
+    def mark_pending(self, record: Any, message: str, *, fault: bool) -> None:
+        """Tell the cluster why a workload waits. With a `fault`, more hosts would not help."""
+        raise NotImplementedError
+
+    def announce(self, record: Any, host: str | None, message: str) -> None:
+        """Leave a note of a binding, or of why there is none, where the cluster's users look."""
+        raise NotImplementedError

@@ -1,0 +1,71 @@
+import itertools
+
+import pytest
+
+from tests.support.programs import wait_for
+from tests.support.server import restow_up
+
+_numbers = itertools.count()
+
+
+class Live:
+    """The control plane as one of the server's clusters, under an account with only the roles of its modes."""
+
+    def __init__(self, server, plane, name):
+        self.server, self.plane, self.name = server, plane, name
+        self.api, self.path = server.api, f"clusters/{name}/"
+
+    def connect(self, *modes, **brakes):
+        self.kubeconfig = self.plane.account(self.name, "observe", *modes)
+        flags = {"schedule": ["--schedule", "restow"], "evict": ["--allow-evictions"]}
+        chosen = (flag for mode in modes for flag in flags[mode])
+        self.server.command("connect", self.name, "--kubeconfig", self.kubeconfig, *chosen)
+        self.configure(**brakes)
+        wait_for(lambda: self.link["fresh"])
+
+    def configure(self, **fields):
+        self.api.patch(f"{self.path}live/", json=fields).raise_for_status()
+
+    @property
+    def link(self):
+        return self.api.get(f"{self.path}live/").json()
+
+    def hosts(self):
+        """By pod, as Restow has them."""
+        return {each["name"]: each["host"] for each in self.server.results(f"{self.path}workloads/")}
+
+    def real_hosts(self):
+        return {name: pod["spec"].get("nodeName") for name, pod in self.pods().items()}
+
+    def pods(self):
+        return {
+            f"{pod['metadata']['namespace']}/{pod['metadata']['name']}": pod for pod in self.plane.list("Pod")
+        }
+
+    def catch_up(self):
+        wait_for(lambda: self.hosts() == self.real_hosts(), pause=0.1)
+
+    def decisions(self, query=""):
+        return self.server.results(f"decisions/?cluster={self.name}&{query}")
+
+    def writes(self, resource=None):
+        return [
+            each
+            for each in self.plane.audited(self.name)
+            if each["verb"] not in ("get", "list", "watch")
+            and resource in (None, each["objectRef"].get("subresource"))
+        ]
+
+
+@pytest.fixture(scope="package")
+def server(tmp_path_factory):
+    with restow_up(tmp_path_factory.mktemp("server"), RESTOW_LEASE_SECONDS="6") as server:
+        yield server
+
+
+@pytest.fixture
+def live(server, plane):
+    plane.wipe()
+    yield (live := Live(server, plane, f"live-{next(_numbers)}"))
+    server.api.delete(live.path)
+    assert "Traceback" not in server.log.read_text()

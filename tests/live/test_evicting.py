@@ -1,0 +1,229 @@
+import signal
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from tests.support.builders import controller, node, taint, thing
+from tests.support.control_plane import address
+from tests.support.kubelet import kubelet
+from tests.support.programs import wait_for
+
+CONFIG = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
+
+
+class Scene:
+    """Pods run on `bad`, which has since been tainted, and there is room on `good`."""
+
+    def __init__(self, live, nodes):
+        self.live, self.plane, self.api, self.nodes = live, live.plane, live.api, nodes
+
+    def set(self, *owners, modes=(), **brakes):
+        self.plane.create(node("bad", "16"))
+        self.live.connect("evict", *modes, **brakes)
+        for owner in owners:
+            self.plane.create(owner | {"metadata": owner["metadata"] | {"namespace": "default"}})
+        count = sum(owner["spec"]["replicas"] for owner in owners)
+        wait_for(lambda: len(self.plane.list("Pod", fieldSelector="status.phase=Running")) == count)
+        self.plane.patch(address("Node", None, "bad"), {"spec": {"taints": [taint("broken")]}})
+        self.plane.create(node("good", "16"))
+        self.settle()
+        self.api.post(
+            "pipelines/", json={"name": "taints", "detectors": [{"name": "RemovePodsViolatingNodeTaints"}]}
+        )
+
+    def settle(self):
+        """Wait until Restow has heard what happened so far."""
+        now = datetime.now(UTC)
+        wait_for(
+            lambda: datetime.fromisoformat(self.live.link["seen"]) > now + timedelta(seconds=0.3), pause=0.1
+        )
+
+    def plan(self, pipeline="taints"):
+        body = {"kind": "descheduling", "cluster": self.live.name, "pipeline": pipeline}
+        return self.live.server.finish(self.api.post("runs/", json=body))
+
+    def approve(self, plan=None):
+        self.started = self.api.post(f"runs/{(plan or self.plan())['id']}/approve/")
+        return self.started
+
+    def finish(self):
+        return self.live.server.finish(self.started)
+
+    def waits_for(self, text):
+        wait_for(
+            lambda: text in self.api.get(f"runs/{self.started.json()['id']}/").json()["waiting"], pause=0.1
+        )
+
+    def history(self, *keys):
+        rows = self.live.server.results(f"evictions/?cluster={self.live.name}")[::-1]
+        return [tuple(row[key] for key in keys) for row in rows]
+
+    def evicted(self):
+        calls = [each for each in self.live.writes("eviction") if each["responseStatus"]["code"] == 201]
+        return [f"default/{each['objectRef']['name']}" for each in calls]
+
+
+@pytest.fixture(scope="module")
+def controllers(plane):
+    with plane.scheduler(CONFIG), plane.controllers(), kubelet(plane) as nodes:
+        yield nodes
+    plane.wipe()
+
+
+@pytest.fixture
+def scene(live, controllers):
+    controllers.starting = controllers.deleting = True
+    return Scene(live, controllers)
+
+
+def app(name, replicas, kind="ReplicaSet", **spec):
+    fields = {"podManagementPolicy": "Parallel"} if kind == "StatefulSet" else {}
+    return controller(name, replicas, kind, fields=fields, **spec)
+
+
+def budget(name, **spec):
+    spec = {"selector": {"matchLabels": {"app": name}}, **spec}
+    return thing("PodDisruptionBudget", name, "default", "policy/v1", spec=spec)
+
+
+def test_an_approved_plan_moves_one_replica_of_an_owner_at_a_time(scene):
+    scene.set(app("web", 3), app("db", 2, "StatefulSet"))
+    plan = scene.plan()
+    assert (plan["result"]["evictions"], scene.live.writes()) == (5, [])
+
+    scene.nodes.starting = False
+    scene.approve(plan)
+    wait_for(lambda: scene.history("actual_destination").count(("good",)) == 2)
+    scene.settle()
+    assert sorted(name.rpartition("-")[0] for name in scene.evicted()) == ["default/db", "default/web"]
+    scene.nodes.starting = True
+
+    assert scene.finish()["result"] == {"evicted": 5, "skipped": 0}
+    assert set(scene.history("outcome", "landing", "actual_destination")) == {("evicted", "ready", "good")}
+    assert dict(scene.history("replacement", "actual_destination")) == scene.live.real_hosts()
+
+
+def test_a_budgets_refusal_is_recorded_as_such(scene):
+    scene.set(app("web", 2))
+    plan = scene.plan()
+    # Restow does not hear of the budget in time, so it is the Eviction API that refuses.
+    scene.live.server.kill("watch", signal.SIGSTOP)
+    scene.plane.create(budget("web", maxUnavailable=0))
+    scene.approve(plan)
+    wait_for(lambda: scene.history("outcome")[0] == ("refused",))
+    scene.live.server.kill("watch", signal.SIGCONT)
+
+    assert scene.finish()["result"] == {"evicted": 0, "skipped": 0, "refused": 2}
+    assert all("disruption budget" in detail for [detail] in scene.history("detail"))
+    assert {each["responseStatus"]["code"] for each in scene.live.writes("eviction")} == {429}
+
+
+@pytest.mark.parametrize("heard", [True, False])
+def test_a_pod_that_was_replaced_under_the_same_name_is_not_touched(scene, heard):
+    scene.set(app("db", 2, "StatefulSet"))
+    plan = scene.plan()
+    first = scene.api.get(f"runs/{plan['id']}/plan/").json()["evictions"][0]
+    if not heard:
+        scene.live.server.kill("watch", signal.SIGSTOP)
+    scene.plane.delete(address("Pod", *first["workload"].split("/")))
+    new = wait_for(lambda: scene.live.pods().get(first["workload"]))
+    if heard:
+        scene.settle()
+
+    scene.started = scene.api.post(f"runs/{plan['id']}/approve/", json={"evictions": [first["id"]]})
+    result = scene.finish()["result"]
+    scene.live.server.kill("watch", signal.SIGCONT)
+
+    assert (result, scene.live.writes()) == ({"evicted": 0, "skipped": 1}, [])
+    assert "replaced" in scene.history("detail")[0][0]
+    assert scene.live.pods()[first["workload"]]["metadata"]["uid"] == new["metadata"]["uid"]
+
+
+def test_after_kills_in_mid_plan_nothing_is_evicted_twice_or_missing_from_the_history(scene):
+    scene.set(*(app(f"web{number}", 2) for number in range(6)))
+    before = set(scene.live.real_hosts())
+
+    scene.approve()
+    for calls, victims in ((2, ["celery"]), (7, ["celery", "watch"])):
+        wait_for(lambda calls=calls: len(scene.evicted()) >= calls, 90, pause=0.002)
+        for victim in victims:
+            scene.live.server.kill(victim)
+
+    assert scene.finish()["result"] == {"evicted": 12, "skipped": 0}
+    assert (
+        Counter(scene.evicted()) == Counter(before) == Counter(name for [name] in scene.history("workload"))
+    )
+    assert set(scene.history("outcome", "landing")) == {("evicted", "ready")}
+
+
+def test_each_brake_holds_an_approved_plan_and_the_cap_spans_runs(scene):
+    later = datetime.now(UTC) + timedelta(hours=2)
+    scene.set(app("web", 3), per_hour=1, windows=[f"{later:%H}:00-{later:%H}:30"])
+    scene.api.post(f"{scene.live.path}live/pause/")
+
+    scene.approve()
+    scene.waits_for("paused")
+    scene.api.post(f"{scene.live.path}live/resume/")
+    scene.waits_for("window")
+    assert scene.evicted() == []
+    scene.live.configure(windows=[])
+    wait_for(lambda: ("ready",) in scene.history("landing"))
+    scene.api.post(f"runs/{scene.started.json()['id']}/cancel/")
+    scene.approve()
+    scene.waits_for("cap of 1")
+    assert len(scene.evicted()) == 1
+    scene.live.configure(per_hour=3)
+
+    assert scene.finish()["result"]["evicted"] == 2
+
+
+def test_a_replacement_that_fails_halts_evictions_and_its_owner_rests(scene):
+    scene.set(app("web", 3), ready_seconds=2)
+    scene.nodes.starting = False
+
+    scene.approve()
+
+    assert "was not ready after 2 s" in scene.finish()["error"]
+    assert (len(scene.evicted()), scene.live.link["halted"]) == (1, True)
+    scene.api.post(f"{scene.live.path}live/resume/")
+    spared = scene.api.get(f"runs/{scene.plan()['id']}/plan/").json()["spared"]
+    assert [(each["held_by"], "rests until" in each["reason"]) for each in spared] == [("history", True)] * 2
+
+
+def test_a_replacement_that_comes_back_is_a_miss_and_ends_its_owners_moves(scene):
+    scene.set(app("web", 3))
+    scene.plane.patch(address("Node", None, "good"), {"spec": {"unschedulable": True}})
+    scene.plane.patch(
+        address("Node", None, "bad"), {"spec": {"taints": [taint("broken", "PreferNoSchedule")]}}
+    )
+    scene.settle()
+    # A pipeline that does not know of cordons is a poor stand-in for the real scheduler.
+    blind = {"name": "blind", "weighers": [{"name": "TaintToleration"}]}
+    detector = {"name": "RemovePodsViolatingNodeTaints", "params": {"includePreferNoSchedule": True}}
+    for pipeline in (blind, {"name": "soft", "detectors": [detector]}):
+        scene.api.post("pipelines/", json=pipeline).raise_for_status()
+    scene.api.patch(scene.live.path, json={"schedulers": {"default-scheduler": "blind"}})
+
+    scene.approve(scene.plan("soft"))
+
+    assert scene.finish()["result"] == {"evicted": 1, "skipped": 2}
+    assert scene.history("destination", "actual_destination", "landing")[0] == ("good", "bad", "missed")
+
+
+def test_as_the_scheduler_it_steers_the_replacement_to_the_planned_host(scene):
+    scene.set(app("web", 2, schedulerName="restow"), modes=["schedule"], per_hour=1)
+    scene.nodes.deleting = False
+    rules = scene.plane.api.get(address("ReplicaSet", "default", "web")).json()["spec"]["template"]["spec"]
+    gates = {"spec": {"template": {"spec": rules | {"schedulingGates": [{"name": "example.com/wait"}]}}}}
+    scene.plane.patch(address("ReplicaSet", "default", "web"), gates)
+
+    scene.approve()
+    new = wait_for(lambda: scene.history("replacement")[0][0])
+    scene.plane.create(node("better", "64"))
+    scene.settle()
+    scene.plane.patch(address("Pod", *new.split("/")), {"spec": {"schedulingGates": None}})
+
+    assert wait_for(lambda: scene.live.real_hosts()[new]) == "good"
+    assert scene.live.decisions(f"workload={new}")[0]["ranking"][0]["host"] == "better"
+    assert scene.history("predicted")[0] == (False,)
