@@ -21,8 +21,6 @@ from tests.support.control_plane import ControlPlane, address, address_of, contr
 from tests.support.programs import wait_for
 from tests.support.server import Server, restow_up
 
-CONFIG = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
-
 
 @contextmanager
 def timed_bindings(
@@ -77,7 +75,7 @@ def main() -> None:
         plane.create_all(made.objects, with_status=False)
         with (
             timed_bindings(plane, pending, "default-scheduler") as rate,
-            plane.scheduler(CONFIG) as scheduler,
+            plane.scheduler() as scheduler,
         ):
             theirs = rate()
             print(

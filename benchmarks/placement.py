@@ -86,13 +86,12 @@ def median_call(server: Server, bodies: list[str]) -> float:
 
 def peer(data: Path, scratch: Path) -> dict[str, float]:
     """kube-scheduler's default profile and sampling. Only its algorithm's time counts, not binding."""
-    config = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
     pending = items(data / "pending.json")
     with control_plane(scratch) as plane:
         plane.create_all(items(data / "cluster.json"), with_status=False)
         for pod in pending:
             plane.create(pod, with_status=False)
-        with plane.scheduler(config) as scheduler:
+        with plane.scheduler() as scheduler:
             wait_for(lambda: scheduler.metric(f"{ALGORITHM}_count") >= len(pending), 3600, pause=2)
             per_pod = scheduler.metric(f"{ALGORITHM}_sum") / scheduler.metric(f"{ALGORITHM}_count")
             return {"per_pod": per_pod, "memory": peak_megabytes(scheduler.process.pid)}

@@ -6,6 +6,7 @@ from hypothesis import settings
 from restow.runtime import registry
 from tests.support.control_plane import control_plane
 
+pytest_plugins = ["tests.support.browser"]
 settings.register_profile("restow", deadline=None, database=None, derandomize=bool(os.environ.get("CI")))
 settings.load_profile("restow")
 

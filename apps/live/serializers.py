@@ -18,7 +18,7 @@ class LinkSerializer(StrictKeys, serializers.ModelSerializer[Link]):
         allow_blank=True,
         required=False,
         error_messages={"invalid": "must be a schedulerName: lower-case letters, digits, dots and dashes"},
-        help_text="The schedulerName whose pods Restow binds, by the pipeline that `schedulers` has for it.",
+        help_text="The schedulerName whose pods Restow binds. With none, it binds nothing.",
     )
     windows = serializers.ListField(
         child=serializers.CharField(),

@@ -28,8 +28,7 @@ def flag(query: Mapping[str, Any], name: str) -> bool | None:
 
 
 class StrictKeys(serializers.Serializer[Any]):
-    """Refuses unknown keys: a misspelt `dry_run` must not start a real run."""
-
+    # Refuses unknown keys: a misspelt `dry_run` must not start a real run.
     def to_internal_value(self, data: Any) -> Any:
         if unknown := [key for key in data if key not in self.fields]:
             raise serializers.ValidationError(

@@ -74,7 +74,7 @@ class Inventory:
         return {kind: len(records) for kind, records in sorted(self._kinds.items()) if records}
 
     def __iter__(self) -> Iterator[Record]:
-        for records in list(self._kinds.values()):
+        for _, records in sorted(self._kinds.items()):
             yield from records.values()
 
 

@@ -3,13 +3,14 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from restow.framework import Inventory
+from restow.framework import Change, Inventory
+from restow.runtime.clusters import apply
 from restow.runtime.pipeline import FilterWeigherPipeline
 from restow.runtime.placement import ANY_SCHEDULER, Placer
 from restow.runtime.registry import find_domain
 from restow.runtime.specs import read_pipelines
 from tests.differential.cases import Case
-from tests.support.builders import cluster_of, documents
+from tests.support.builders import cluster_of, documents, placer_on
 
 MOVES = st.lists(
     st.tuples(st.sampled_from(["place", "place", "ask", "free", "remove"]), st.integers(0, 999)),
@@ -48,3 +49,25 @@ def test_incremental_decisions_equal_those_from_scratch(seed, moves):
             assert not any(note.startswith("No diagnosis") for note in report["notes"])
             if move == "place":
                 warm.place(workload)
+
+
+@settings(max_examples=40)
+@given(seed=st.integers(0, 10**6), draws=st.randoms(use_true_random=True))
+def test_a_snapshot_that_follows_changes_of_any_kind_equals_one_from_scratch(seed, draws):
+    domain, case = find_domain("kubernetes"), Case(seed, probes=6)
+    cluster = cluster_of(*case.objects, *case.probes)
+    # The other case has objects of the same names, with other labels, taints and volumes.
+    spare = [*cluster.records, *cluster_of(*Case(seed + 1, probes=0).objects).records]
+    kinds = sorted({record.kind for record in spare})
+
+    for _ in range(12):
+        chosen = draws.sample(kinds, 2)
+        pool = [record for record in spare if record.kind in (*chosen, "Node")]
+        picks = [draws.sample(pool, min(3, len(pool))) for _ in range(2)]
+        cluster = apply(domain, cluster, Change([record.key for record in picks[0]]), Change(put=picks[1]))
+        fresh = domain.snapshot(Inventory(cluster.records))
+        assert (cluster.names, cluster.waiting) == (fresh.names, fresh.waiting)
+        for workload in cluster.pending() if cluster.names else ():
+            assert placer_on(cluster).explain(workload) == placer_on(fresh).explain(
+                fresh.workloads[workload.name]
+            )

@@ -4,9 +4,9 @@ import pytest
 
 from restow.domains.kubernetes.synthetic import SyntheticCluster
 from restow.runtime.specs import parse_pipeline
+from tests.support.control_plane import CONFIG
 from tests.support.rehearsal import measure, rehearse
 
-CONFIG = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
 LOW = {"name": "LowNodeUtilization", "params": {"thresholds": {"cpu": 30}, "targetThresholds": {"cpu": 60}}}
 
 

@@ -1,25 +1,10 @@
-"""RESTOW_TEST_SCREENSHOTS names a folder in which to keep a picture of each page."""
-
-import os
-from pathlib import Path
-
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.browser import faults_of
 from tests.support.pages import every_page
 
-AXE = (Path(__file__).parents[1] / "vendor/axe-core/axe.min.js").read_text()
 DESKTOP, PHONE = {"width": 1280, "height": 900}, {"width": 375, "height": 750}
-
-
-def serious_faults(page):
-    page.evaluate(AXE)
-    found = page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
-    return [
-        (each["id"], each["nodes"][0]["html"][:200])
-        for each in found
-        if each["impact"] in ("serious", "critical")
-    ]
 
 
 @pytest.mark.parametrize(
@@ -35,19 +20,13 @@ def test_every_page_is_accessible_and_fits(log_in, server, theme, viewport, requ
 
     for name, path in (paths | {"api": "/api/docs/"}).items():
         policy = page.goto(path).headers["content-security-policy"]
-        expect(
-            page.locator("[data-chart]:not(.js-plotly-plot), #status:empty, #swagger-ui:empty")
-        ).to_have_count(0)
         if name == "api":
             expect(page.get_by_text("/api/v1/pipelines/import/")).to_be_visible()
         if "editor" in name:
             page.locator(".step-name").last.click()
-        if folder := os.environ.get("RESTOW_TEST_SCREENSHOTS"):
-            page.screenshot(path=f"{folder}/{name}-{request.node.callspec.id}.png", full_page=True)
         assert policy.startswith("default-src 'self';")
         assert "script-src" not in policy
-        wide = page.evaluate("document.documentElement.scrollWidth") > viewport["width"]
-        faults[name] = serious_faults(page) + ["scrolls sideways"] * wide
+        faults[name] = faults_of(page, f"{name}-{request.node.callspec.id}")
 
     assert {name: found for name, found in faults.items() if found} == {}
 

@@ -9,8 +9,6 @@ from tests.support.control_plane import address
 from tests.support.kubelet import kubelet
 from tests.support.programs import wait_for
 
-CONFIG = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
-
 
 class Scene:
     """Pods run on `bad`, which has since been tainted, and there is room on `good`."""
@@ -66,7 +64,7 @@ class Scene:
 
 @pytest.fixture(scope="module")
 def controllers(plane):
-    with plane.scheduler(CONFIG), plane.controllers(), kubelet(plane) as nodes:
+    with plane.scheduler(), plane.controllers(), kubelet(plane) as nodes:
         yield nodes
     plane.wipe()
 

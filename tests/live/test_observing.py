@@ -8,8 +8,6 @@ from tests.support.builders import container, node, pod, taint
 from tests.support.control_plane import address, address_of, manifests
 from tests.support.programs import wait_for
 
-CONFIG = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
-
 
 def test_by_default_it_explains_the_real_scheduler_and_writes_nothing(live, plane):
     plane.create_all([node("small", "2"), node("large", "8"), node("closed", taints=[taint("x")])])
@@ -19,7 +17,7 @@ def test_by_default_it_explains_the_real_scheduler_and_writes_nothing(live, plan
         "pipelines/", json={"name": "taints", "detectors": [{"name": "RemovePodsViolatingNodeTaints"}]}
     )
 
-    with plane.scheduler(CONFIG):
+    with plane.scheduler():
         plane.create_all([pod("fits"), pod("huge", "9")])
         wait_for(lambda: len(live.decisions()) == 2)
 

@@ -292,3 +292,20 @@ def test_every_move_lands_where_a_fresh_pipeline_puts_it(seed):
         cluster.assign(workload := cluster.workloads[each["workload"]], None)
         assert pipeline_on(cluster).decide(workload).host == each["destination"] != each["host"]
         cluster.assign(workload, each["destination"])
+
+
+def test_a_wave_has_one_replica_of_each_owner_and_needs_no_room_that_is_still_being_freed():
+    dedicated = {"nodeSelector": {"disk": "ssd"}, "tolerations": [{"key": "x", "operator": "Exists"}]}
+    objects = [
+        node("a", "3", labels={"disk": "ssd"}, taints=[taint("x")]),
+        node("b", taints=[taint("y")]),
+        node("free", "8"),
+        *replicas("web", ["a", "a"]),
+        *replicas("db", ["b", "free"], "2", **dedicated),  # db-0 fits on `a` only once a web pod has left it
+        *replicas("mail", ["b", "free"]),
+    ]
+    planner = planner_on(cluster_of(*objects), "RemovePodsViolatingNodeTaints")
+    whole = planner.plan()
+    assert len(whole.evictions) == 4
+
+    assert [each.workload.name for each in planner.wave(whole, 5)] == ["default/web-0", "default/mail-0"]

@@ -50,6 +50,7 @@ _AUDIT = {
     "omitStages": ["RequestReceived"],
     "rules": [{"level": "Metadata", "userGroups": ["system:serviceaccounts:restow"]}],
 }
+CONFIG = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
 AT_ONCE = {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}
 
 
@@ -193,7 +194,7 @@ class ControlPlane:
             yield
 
     @contextmanager
-    def scheduler(self, config, *flags):
+    def scheduler(self, config=CONFIG, *flags):
         """kube-scheduler with this configuration, of which only the connection and the election are changed."""
         connection = {"kubeconfig": str(self.kubeconfig), "qps": 2000, "burst": 2000}
         path, port = self.folder / "scheduler.json", free_port()

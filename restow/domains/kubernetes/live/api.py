@@ -125,7 +125,9 @@ class Api:
                 raise error_for(_status(reply))
             yield reply
         except urllib3.exceptions.HTTPError as error:
-            raise LiveError(f"{settings.host} does not answer: {error.__cause__ or error}") from None
+            raise LiveError(
+                f"the apiserver at {settings.host} does not answer: {error.__cause__ or error}"
+            ) from None
         finally:
             if reply is not None:
                 if not reply.isclosed():  # type: ignore[attr-defined]

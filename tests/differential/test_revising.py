@@ -1,1 +1,0 @@
-"""A snapshot that follows changes decides as one that is built from the same records."""
