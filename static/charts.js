@@ -1,10 +1,13 @@
 // Draws every <div data-chart="ID">, whose figure is in the JSON script of that id.
 (() => {
-  // Sums counts by the reader's own hours or days. Plotly knows no zones, so it is given local clock times.
+  // Plotly knows no zones, so it is given the reader's clock times.
+  const clockTime = (moment) => new Date(moment - new Date(moment).getTimezoneOffset() * 60000).toISOString().slice(0, 16);
+
+  // Sums counts by the reader's own hours or days.
   function binned(trace, bin) {
     const sums = new Map();
     trace.x.forEach((moment, index) => {
-      const local = new Date(moment - new Date(moment).getTimezoneOffset() * 60000).toISOString();
+      const local = clockTime(moment);
       const start = bin === "day" ? local.slice(0, 10) : `${local.slice(0, 13)}:00`;
       sums.set(start, (sums.get(start) ?? 0) + trace.y[index]);
     });
@@ -25,6 +28,10 @@
     if (layout.meta?.bin) {
       data = data.map((trace) => binned(trace, layout.meta.bin));
       layout.xaxis.range = timeRange(data, layout.meta.bin);
+    }
+    if (layout.meta?.local) {
+      data = data.map((trace) => ({ ...trace, x: trace.x.map(clockTime) }));
+      layout.xaxis.range = layout.xaxis.range.map(clockTime);
     }
     const style = getComputedStyle(document.body);
     const line = style.getPropertyValue("--chart-line");

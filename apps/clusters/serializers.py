@@ -24,6 +24,9 @@ class ClusterSerializer(StrictKeys):
     hosts = serializers.IntegerField(source="summary.hosts", read_only=True)
     workloads = serializers.IntegerField(source="summary.workloads", read_only=True)
     pending = serializers.IntegerField(source="summary.pending", read_only=True)
+    queued = serializers.IntegerField(
+        source="summary.queued", read_only=True, help_text="Awaiting admission."
+    )
     use = serializers.DictField(
         child=serializers.FloatField(), source="summary.use", read_only=True, help_text="Percent requested."
     )

@@ -10,6 +10,7 @@ from apps.clusters import prometheus, store
 from apps.clusters.models import Cluster, KnowledgeSource
 from apps.clusters.serializers import NAME_RULE, SourceSerializer
 from apps.pipelines import services as pipelines
+from apps.queues.admitting import nudge
 from apps.runs import services as runs
 from apps.runs.leases import Lease
 from apps.runs.models import Kind, Run, Upload
@@ -23,6 +24,8 @@ from restow.framework.snapshot import DEFAULT_SCHEDULER
 from restow.framework.spec import NAME_PATTERN
 from restow.runtime.clusters import merge, read_cluster, rebuilt
 from restow.runtime.registry import find_domain
+
+MAX_IN_PLACE = 1000  # records
 
 
 def find_cluster(name: str, field: str | None = None) -> Cluster:
@@ -47,16 +50,24 @@ def map_schedulers(cluster: Cluster, schedulers: Mapping[str, str]) -> None:
     cluster.save(update_fields=["schedulers"])
 
 
+def read_for(cluster: Cluster, documents: Sequence[Document]) -> Reading[Any]:
+    reading = read_cluster(cluster.plugin, documents)
+    if cluster.live and (
+        watched := {record.kind for record in reading.records} - set(cluster.plugin.queue_kinds)
+    ):
+        raise ConflictError(
+            f"{cluster} is live, so these come from the cluster itself: {', '.join(sorted(watched))}."
+        )
+    reading.dumped_kinds &= set(cluster.plugin.queue_kinds) if cluster.live else reading.dumped_kinds
+    return reading
+
+
 def start_import(
     cluster: Cluster, documents: Sequence[Document], notes: list[str], replace: bool | None, author: str
 ) -> Run:
     """Cut an upload down to its scheduling fields, refuse it if it is bad, and queue the rest."""
-    reading = read_cluster(cluster.plugin, documents)
+    reading = read_for(cluster, documents)
     reading.notes[:0] = notes
-    if cluster.live and (watched := sorted({record.kind for record in reading.records})):
-        raise ConflictError(
-            f"{cluster} is live, so these come from the cluster itself: {', '.join(watched)}."
-        )
     with store.reading(cluster) as state:
         merge(cluster.plugin, state.snapshot.records, reading, replace)  # the worker checks again
     data = pack(reading)
@@ -67,27 +78,35 @@ def start_import(
 
 
 def run_import(lease: Lease) -> None:
-    """Build the new version beside the old one, then publish it in one short transaction."""
+    """Publish in one short transaction. A large import is first built beside the old version."""
     run, cluster = lease.run, lease.run.cluster
     reading = unpack(run.upload.data, Reading[cluster.plugin.record_type])  # type: ignore[name-defined]
     lease.report(done=0, total=len(reading.records))
 
-    def stage(state: store.State) -> tuple[int, Change[Any], bytes, Snapshot[Any], list[str]]:
+    def stage(state: store.State) -> tuple[int, Change[Any], list[str], tuple[Snapshot[Any], bytes] | None]:
         change, notes = merge(cluster.plugin, state.snapshot.records, reading, run.options["replace"])
-        snapshot = rebuilt(cluster.plugin, state.snapshot.records, change)
-        return state.version, change, pack(change), snapshot, notes + snapshot.warnings()
+        large = len(change.put) + len(change.remove) > MAX_IN_PLACE
+        return (
+            state.version,
+            change,
+            notes,
+            (rebuilt(cluster.plugin, state.snapshot.records, change), pack(change)) if large else None,
+        )
 
     with store.reading(cluster) as state:
         staged = stage(state)
     with store.writing(cluster) as state:
-        _, change, packed, snapshot, notes = staged if staged[0] == state.version else stage(state)
-        state.adopt(snapshot)
-        state.log(change, packed)
-        summary = {key: value for key, value in store.summarize(snapshot).items() if key != "use"}
-        read = Inventory(change.put).counts()
-        lease.succeed(
-            summary | {"imported": read, "removed": len(change.remove)}, notes, done=len(reading.records)
-        )
+        _, change, notes, built = staged if staged[0] == state.version else stage(state)
+        if built:
+            state.adopt(built[0])
+            state.log(change, built[1])
+        else:
+            state.commit(change)
+        state.enlist()
+        nudge(state)
+        summary = {key: count for key, count in store.summarize(state.snapshot).items() if key != "use"}
+        result = summary | {"imported": Inventory(change.put).counts(), "removed": len(change.remove)}
+        lease.succeed(result, notes + state.snapshot.warnings(), done=len(reading.records))
 
 
 def describe_host(snapshot: Snapshot[Any], name: str) -> dict[str, Any]:

@@ -56,6 +56,19 @@ class State:
     def apply(self, *changes: Change[Any]) -> None:
         self.adopt(apply(self.cluster.plugin, self.snapshot, *changes))
 
+    def commit(self, change: Change[Any]) -> None:
+        """Within `writing`, apply a change and store it."""
+        if change:
+            self.apply(change)
+            self.log(change)
+
+    def enlist(self) -> None:
+        """Within `writing`, after records that may bear on the queues have changed."""
+        if self.snapshot.queueing and (not self.cluster.live or self.cluster.link.scheduler):
+            self.commit(
+                self.snapshot.queueing.enlist(self.cluster.link.scheduler if self.cluster.live else None)
+            )
+
     def adopt(self, snapshot: Snapshot[Any]) -> None:
         if snapshot is not self.snapshot:
             self.snapshot, self.derived = snapshot, {}
@@ -177,6 +190,8 @@ def summarize(snapshot: Snapshot[Any]) -> dict[str, Any]:
         "hosts": len(snapshot.names),
         "workloads": len(snapshot.workloads),
         "pending": snapshot.waiting,
+        "queued": snapshot.queueing.waiting if snapshot.queueing else 0,
+        "queues": len(snapshot.queueing.queues) if snapshot.queueing else 0,
         "use": {
             resource: round(100 * float(snapshot.requested[resource].sum(dtype=float)) / total, 1)
             for resource, column in snapshot.allocatable.items()

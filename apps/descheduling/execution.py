@@ -61,9 +61,8 @@ def run_evictions(lease: Lease, notes: Collection[str] = ()) -> None:
     with store.writing(run.cluster) as state:
         if state.version != version:
             check = Recheck(run, state.snapshot)
-        if (change := check.plan.change()).put or change.remove:
-            state.apply(change)
-            state.log(change)
+        state.commit(check.plan.change())
+        state.enlist()
         for row in check.rows:
             if finding := check.plan.evictions.get(row.workload):
                 conclude(row, Outcome.EVICTED, actual=finding.destination or "")

@@ -20,6 +20,7 @@ from apps.descheduling import landings
 from apps.live.models import FRESH_FOR, Link
 from apps.live.observing import Observer
 from apps.live.scheduling import Scheduler
+from apps.placement.services import let_others_write
 from restow.framework import RestowError
 from restow.framework.live import Election, Heard, News
 from restow.runtime.intake import take_in
@@ -74,8 +75,8 @@ class Follower:
 
     def _gather(self, busy: bool) -> list[News]:
         news: list[News] = []
-        # Also when busy: SQLite has no queue of writers, so others get in only while nobody writes.
-        time.sleep(0.004 if busy or self._news.qsize() >= MAX_NEWS else GATHER_SECONDS)
+        let_others_write()
+        time.sleep(0 if busy or self._news.qsize() >= MAX_NEWS else GATHER_SECONDS)
         with suppress(Empty):
             news.append(self._news.get(timeout=0 if busy else 1))
             while len(news) < MAX_NEWS:

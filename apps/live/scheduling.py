@@ -11,9 +11,11 @@ from apps.placement.engines import Engine, engine_for
 from apps.placement.models import Decision, Outcome, Source
 from apps.placement.records import TOP_HOSTS, retract
 from apps.placement.services import BATCH_SECONDS, store_batch
+from apps.queues.admitting import admit_some
 from restow.framework import Change, Record, RestowError, Workload
 from restow.framework.live import Connection, RefusedError
 from restow.runtime.intake import Intake
+from restow.runtime.queues.admission import Admitter
 
 MAX_BACKLOG = 200  # of unsent writes, so that no binding is much older than its decision
 MAX_TRIES = 5  # for a binding that gets no clear answer
@@ -29,10 +31,13 @@ class Scheduler:
         self._doubtful: dict[Binding, tuple[float, str]] = {}  # when to send them again, and why
         self._engine: Engine | None = None
         self._began = False
+        self._admitter = Admitter(strict=True)
+        self._admitted_at: tuple[object, float] = None, 0
 
     @property
     def busy(self) -> bool:
-        return bool(self._line) and self.outbox.backlog < MAX_BACKLOG / 2 and not self._obstacle()
+        work = self._line or (self._engine and not self._admitter.settled)
+        return bool(work) and self.outbox.backlog < MAX_BACKLOG / 2 and not self._obstacle()
 
     def turn(self, state: State, intake: Intake, steering: Mapping[str, str]) -> None:
         """Within the transaction that has applied `intake`."""
@@ -44,11 +49,15 @@ class Scheduler:
         except RestowError as error:
             engine, fault = None, str(error)
         self._resolve_doubts(state, engine)
+        state.enlist()
         self._line.wake(state.snapshot.workloads, changed=engine is not self._engine)
         self._engine, rows, bound = engine, list[Decision](), list[Decision]()
         deadline = time.monotonic() + BATCH_SECONDS
         while self._line and self.outbox.backlog + len(bound) < MAX_BACKLOG and time.monotonic() < deadline:
             if not self._is_ours(workload := state.snapshot.workloads.get(self._line.pop())) or not workload:
+                continue
+            if state.snapshot.is_queued(workload):
+                self._line.park(workload, "")  # in case it is one more than its admitted gang has room for
                 continue
             if not engine:
                 self._park(state, workload, fault, fault=True)
@@ -63,12 +72,27 @@ class Scheduler:
                 )
                 bound += [row] if decision.host else []
         store_batch(state, rows)
+        bound += self._admit(state, engine) if engine and self.outbox.backlog < MAX_BACKLOG else []
         self._line.wake(
             state.snapshot.workloads, changed=bool(bound)
         )  # some may wait for these as neighbours
         for row in bound:
             self._assumed[row.workload] = Binding(_record(state, row.workload), row.host, row.pk)
             self.outbox.bind(self._assumed[row.workload])
+
+    def _admit(self, state: State, engine: Engine) -> list[Decision]:
+        """A busy cluster changes all the time, so a pass that has ended is begun anew only once a second."""
+        if not (state.snapshot.queueing and state.snapshot.queueing.waiting):
+            self._admitter.settled = True
+            return []
+        changed = self._admitted_at[0] != (state.version, engine)
+        if changed and not (self._admitter.settled and time.monotonic() < self._admitted_at[1] + 1):
+            self._admitter.disturb()
+        if self._admitter.settled:
+            return []
+        rows = admit_some(state, engine, self._admitter, Source.BINDING)
+        self._admitted_at = (state.version, engine), time.monotonic()
+        return rows
 
     def _note(self, state: State, intake: Intake) -> None:
         workloads = state.snapshot.workloads
@@ -115,8 +139,7 @@ class Scheduler:
             activity.count(row.cluster_id, [row.outcome])
         if self._assumed.get(name := binding.record.full_name) is binding:
             del self._assumed[name]
-            state.apply(change := Change[Record](assign=[(name, None)]))
-            state.log(change)
+            state.commit(Change(assign=[(name, None)]))
             if self._is_ours(workload := state.snapshot.workloads[name]):
                 if refused:
                     self._park(state, workload, f"binding rejected: {cause}", fault=True)

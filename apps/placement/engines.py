@@ -1,6 +1,7 @@
 """Stored pipelines, initialised for a cluster's snapshot and kept, with their caches, between decisions."""
 
 from collections.abc import Hashable, Mapping
+from functools import cached_property
 from typing import Any
 
 from apps.clusters.knowledge import Tables
@@ -39,7 +40,11 @@ class Engine:
             for scheduler, revision in revisions.items()
         }
         self.placer = Placer(self.pipelines)
-        self.knowledge = self._tables.cite()
+
+    @cached_property
+    def knowledge(self) -> dict[str, int]:
+        """Not before the first decision is stored, so that an engine which only explains writes nothing."""
+        return self._tables.cite()
 
     @classmethod
     def of(cls, state: State, revisions: Mapping[str, Revision]) -> "Engine":

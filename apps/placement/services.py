@@ -22,7 +22,6 @@ from restow.framework import Change, Document, InputError, Reading, Snapshot
 from restow.runtime.clusters import read_cluster
 
 BATCH_SECONDS = 0.04  # of deciding, for each time that a run holds the cluster's lock
-SQLITE_PAUSE_SECONDS = 0.004  # SQLite has no queue of writers: others get in only while nobody writes
 
 
 def start_placement(cluster: Cluster, pipeline: str | None, dry_run: bool, author: str) -> Run:
@@ -61,12 +60,17 @@ def run_placement(lease: Lease) -> None:
             with transaction.atomic(savepoint=False):
                 store_batch(state, rows)
                 lease.report(done=total - len(queue), total=total, result=_counts(outcomes))
-        if connection.vendor == "sqlite":
-            time.sleep(SQLITE_PAUSE_SECONDS)
+        let_others_write()
     left_out = [
         f"Left out {state}." for each in engine.pipelines.values() for state in each.readiness.unready
     ]
     lease.succeed(_counts(outcomes), left_out, done=total, total=total)
+
+
+def let_others_write() -> None:
+    """Between batches. SQLite has no queue of writers: others get in only while nobody writes."""
+    if connection.vendor == "sqlite":
+        time.sleep(0.004)
 
 
 def store_batch(state: store.State, rows: Sequence[Decision]) -> None:
@@ -93,6 +97,12 @@ def place_one(
         engine = Engine.of(state, revisions)  # raises before anything is changed
         change, name, notes = _admit_one(cluster, state.snapshot, reading)
         state.apply(change)
+        if (
+            state.snapshot.workloads[name].gang
+            and state.snapshot.queueing
+            and state.snapshot.queueing.enlist()
+        ):
+            raise InputError(f"{name} names a queue, so submit it to clusters/{cluster}/queued/")
         if engine.placer.cluster is not state.snapshot:
             engine = Engine.of(state, revisions)
         workload = state.snapshot.workloads[name]

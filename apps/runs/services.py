@@ -7,12 +7,11 @@ from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
-from kombu.exceptions import KombuError
 
 from apps.clusters.models import Cluster
 from apps.runs.leases import Lease, LeaseLostError, next_deadline
 from apps.runs.models import UNFINISHED, Kind, Run, RunState, Upload
-from apps.site.celery import app
+from apps.site.celery import send_task
 from apps.site.errors import ConflictError
 from restow.framework import RestowError
 
@@ -90,7 +89,4 @@ def _send_waiting(ended: Run) -> None:
 
 
 def _send(run_id: int) -> None:
-    try:
-        app.send_task("apps.runs.tasks.execute", (run_id,))
-    except (KombuError, OSError) as error:
-        log.warning("Run %s waits for the broker: %s", run_id, error)
+    send_task("apps.runs.tasks.execute", run_id)

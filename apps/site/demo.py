@@ -9,6 +9,7 @@ from apps.clusters.services import create_cluster, start_import
 from apps.descheduling.planning import start_descheduling
 from apps.pipelines import services as pipelines
 from apps.placement.services import start_placement
+from apps.queues.admitting import run_admission
 from apps.runs.services import execute
 from restow.domains.kubernetes.synthetic import Json, SyntheticCluster, as_list
 from restow.framework import read_documents
@@ -35,6 +36,40 @@ def load_demo() -> None:
     for total, dry_run in ((6, False), (40, True)):
         _save_rebalancing_pipeline(total)
         execute(start_descheduling(cluster, "demo-rebalance", AUTHOR, dry_run=dry_run, simulation=dry_run).pk)
+    _fill_queues(cluster)
+
+
+def _fill_queues(cluster: Cluster) -> None:
+    def kueue(kind: str, name: str, **spec: object) -> Json:
+        return {
+            "apiVersion": "kueue.x-k8s.io/v1beta2",
+            "kind": kind,
+            "metadata": {"name": name},
+            "spec": spec,
+        }
+
+    objects = [kueue("ResourceFlavor", "general", nodeLabels={"pool": "general"})]
+    for team, cores in (("research", 12), ("reports", 8)):
+        quotas = [
+            {"name": "cpu", "nominalQuota": cores},
+            {"name": "memory", "nominalQuota": f"{4 * cores}Gi"},
+        ]
+        groups = [
+            {"coveredResources": ["cpu", "memory"], "flavors": [{"name": "general", "resources": quotas}]}
+        ]
+        objects.append(
+            kueue("ClusterQueue", team, cohortName="campus", namespaceSelector={}, resourceGroups=groups)
+        )
+        objects.append(kueue("LocalQueue", team, clusterQueue=team))
+    jobs = {"totals": (3, 1), "fine-tune": (4, 3), "sweep": (8, 1), "notebook": (1, 2), "pretrain": (16, 2)}
+    for name, (pods, cores) in jobs.items():
+        containers = [{"name": "main", "resources": {"requests": {"cpu": cores, "memory": f"{2 * cores}Gi"}}}]
+        sets = [{"count": pods, "template": {"spec": {"containers": containers}}}]
+        objects.append(
+            kueue("Workload", name, queueName="reports" if name == "totals" else "research", podSets=sets)
+        )
+    _upload(cluster, objects)
+    run_admission(cluster.pk)
 
 
 def _save_load_aware_pipeline(cluster: Cluster) -> None:

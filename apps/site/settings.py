@@ -62,6 +62,7 @@ INSTALLED_APPS = [
     "apps.placement",
     "apps.descheduling",
     "apps.live",
+    "apps.queues",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

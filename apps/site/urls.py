@@ -35,6 +35,7 @@ urlpatterns = [
     path("api/v1/clusters/<str:name>/live/pause/", PauseView.as_view()),
     path("api/v1/clusters/<str:name>/live/resume/", ResumeView.as_view()),
     path("api/v1/knowledge/<str:name>/source/", SourceView.as_view()),
+    path("api/v1/clusters/<str:name>/", include("apps.queues.api")),
     path("api/v1/", include((api.urls, "api"))),
     path("api/schema/", schema, name="schema"),
     path("api/docs/", reference, name="api-docs"),
@@ -48,6 +49,7 @@ urlpatterns = [
     path("", include("apps.live.urls")),
     path("", include("apps.pipelines.urls")),
     path("", include("apps.placement.urls")),
+    path("", include("apps.queues.urls")),
     path("", include("apps.runs.urls")),
 ]
 

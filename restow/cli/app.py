@@ -4,12 +4,13 @@ from typing import Annotated
 
 import typer
 
-from restow.cli import descheduling, pipelines, placement
+from restow.cli import descheduling, pipelines, placement, queues
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(placement.place)
 app.command()(placement.explain)
 app.command()(descheduling.deschedule)
+app.command()(queues.admit)
 app.add_typer(pipelines.app, name="pipeline")
 
 _SERVER_COMMANDS = {

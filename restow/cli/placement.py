@@ -28,6 +28,8 @@ def place(
     reports = [placer.place(workload)[1] for workload in inputs.cluster.pending()]
     if save:
         save_cluster(inputs.cluster, save)
+    if (queueing := inputs.cluster.queueing) and queueing.waiting:
+        inputs.notes.append(f"Skipped {queueing.waiting} queued workloads, which `restow admit` takes.")
     print_notes(inputs.notes)
     placed = sum(1 for report in reports if report["host"])
     if output is Format.json:

@@ -2,7 +2,7 @@
 
 from restow.framework.arrays import Amounts, Mask, Rows, Scores
 from restow.framework.documents import Document, read_documents
-from restow.framework.domain import Change, Conversion, Domain, Reading
+from restow.framework.domain import Conversion, Domain, Reading
 from restow.framework.errors import InputError, NotReadyError, Problem, RestowError, suggest
 from restow.framework.eviction import (
     NO_DESTINATION,
@@ -18,7 +18,7 @@ from restow.framework.eviction import (
 )
 from restow.framework.knowledge import Knowledge
 from restow.framework.params import StepParams, validate
-from restow.framework.snapshot import Inventory, Key, Record, Snapshot, Workload
+from restow.framework.snapshot import Change, Inventory, Key, Record, Snapshot, Workload
 from restow.framework.spec import DetectorSpec, PipelineSpec, StepSpec, WeigherSpec
 from restow.framework.steps import Context, Filter, Objection, Reads, Remedy, Step, Weigher
 

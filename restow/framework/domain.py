@@ -9,7 +9,7 @@ from restow.framework.documents import Document
 from restow.framework.errors import InputError
 from restow.framework.eviction import EvictionRules
 from restow.framework.live import Connection
-from restow.framework.snapshot import Inventory, Key, R, Snapshot
+from restow.framework.snapshot import Change, Inventory, Key, R, Snapshot
 from restow.framework.spec import PipelineSpec
 
 
@@ -22,15 +22,6 @@ class Reading(Generic[R]):
     # A dump claims to list everything of these kinds in these namespaces. Manifests claim nothing.
     dumped_kinds: set[str] = field(default_factory=set)
     dumped_namespaces: set[str] = field(default_factory=set)
-
-
-@dataclass
-class Change(Generic[R]):
-    """One step in a cluster's history: records removed, then records put, then workloads assigned."""
-
-    remove: list[Key] = field(default_factory=list)
-    put: list[R] = field(default_factory=list)
-    assign: list[tuple[str, str | None]] = field(default_factory=list)
 
 
 @dataclass
@@ -48,6 +39,9 @@ class Domain(ABC):
     name: ClassVar[str]
     record_type: ClassVar[Any]  # the union of its Record classes
     schedules: ClassVar[bool] = False  # whether its `Connection` lets Restow be a live cluster's scheduler
+    queue_kinds: ClassVar[
+        tuple[str, ...]
+    ] = ()  # records that define queues, which Restow keeps even for a live cluster
     eviction_rules: ClassVar[type[EvictionRules[Any, Any]]]
 
     @abstractmethod

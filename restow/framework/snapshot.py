@@ -4,13 +4,16 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, KeysView, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
 
 import msgspec
 import numpy as np
 
 from restow.framework.arrays import Amounts, Rows
+
+if TYPE_CHECKING:
+    from restow.framework.queueing import Queueing
 
 Key: TypeAlias = tuple[str, str]  # kind, and name within the kind
 
@@ -38,6 +41,18 @@ class Record(msgspec.Struct, tag_field="kind", tag=True, omit_defaults=True, gc=
 
 
 R = TypeVar("R", bound=Record)
+
+
+@dataclass
+class Change(Generic[R]):
+    """One step in a cluster's history: records removed, then records put, then workloads assigned."""
+
+    remove: list[Key] = field(default_factory=list)
+    put: list[R] = field(default_factory=list)
+    assign: list[tuple[str, str | None]] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.remove or self.put or self.assign)
 
 
 class Inventory:
@@ -89,6 +104,7 @@ class Workload:
     created: float = float("inf")  # seconds since the epoch; what is not yet created comes last
     scheduler: str = DEFAULT_SCHEDULER
     hold: str | None = None  # why it may not be placed yet
+    gang: Key | None = None  # what may tie it to a queue; see `Queueing.effective`
 
     @property
     def identity(self) -> str:
@@ -121,6 +137,7 @@ class Snapshot(ABC, Generic[W]):
 
     allocatable: dict[str, Amounts]  # by resource
     requested: dict[str, Amounts]
+    queueing: "Queueing | None" = None
 
     def __init__(self, records: Inventory, hosts: Iterable[str]) -> None:
         self.records = records
@@ -215,9 +232,15 @@ class Snapshot(ABC, Generic[W]):
                 self.assign(workload, host)
 
     def pending(self) -> list[W]:
-        """Waiting workloads by priority, then creation time, then arrival."""
-        waiting = [workload for workload in self.workloads.values() if workload.host is None]
+        """Waiting workloads by priority, then creation time, then arrival; but for those that await admission."""
+        waiting = [each for each in self.workloads.values() if each.host is None and not self.is_queued(each)]
         return sorted(waiting, key=lambda workload: (-workload.priority, workload.created))
+
+    def effective(self, workload: W) -> W:
+        return self.queueing.effective(workload) if workload.gang and self.queueing else workload
+
+    def is_queued(self, workload: W) -> bool:
+        return bool(workload.gang) and self.effective(workload).hold != workload.hold
 
     def changed_since(self, clock: int) -> Rows:
         if self.clock - clock == 1:

@@ -111,6 +111,8 @@ def load_cluster(domain: Domain, documents: Sequence[Document]) -> tuple[Snapsho
     """A cluster made of these documents alone, and what the user should know about it."""
     change, notes = merge(domain, Inventory(), read_cluster(domain, documents))
     cluster = rebuilt(domain, (), change)
+    if cluster.queueing:
+        cluster = apply(domain, cluster, cluster.queueing.enlist())
     return cluster, notes + cluster.warnings()
 
 

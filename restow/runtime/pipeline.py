@@ -63,6 +63,7 @@ class FilterWeigherPipeline:
         `candidates` are a calling scheduler's hosts, best first, with its own weights.
         """
         self.require_ready()
+        workload = self.cluster.effective(workload)
         decision = Decision(self.cluster, workload, dict(self._left_out), refusal=workload.hold)
         if workload.hold:
             return decision

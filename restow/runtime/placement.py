@@ -11,6 +11,7 @@ from restow.runtime.decision import Decision
 from restow.runtime.diagnosis import Diagnosis
 from restow.runtime.pipeline import FilterWeigherPipeline
 from restow.runtime.readiness import describe_failure
+from restow.runtime.registry import find_domain
 
 Report: TypeAlias = dict[str, Any]
 
@@ -25,6 +26,7 @@ class Placer:
         self._last_advice: tuple[Hashable, Report] = (None, {})
         for pipeline in pipelines.values():
             self.cluster: Snapshot[Any] = pipeline.cluster
+            self.domain = find_domain(pipeline.spec.domain)
             require_hosts(self.cluster)
             pipeline.require_ready()
 
@@ -47,18 +49,12 @@ class Placer:
         steer_to: str | None = None,
         strict: bool = False,
     ) -> tuple[Decision, Report]:
-        """Decide, with the cluster unchanged.
-
-        `steer_to` wins if it passes every filter. If `strict`, an unmodelled constraint keeps the workload waiting.
-        """
-        if strict and (unmodelled := self.cluster.unmodelled(workload)):
-            decision = Decision(self.cluster, workload, {}, f"Restow cannot check its {unmodelled[0]}.")
-        else:
-            decision = self._decide(workload, candidates)
+        """Decide and report, with the cluster unchanged. `steer_to` wins if it passes every filter."""
+        decision = self.decide(workload, candidates, strict=strict)
         standing = decision.standing(steer_to) if steer_to else None
         if standing:
             decision.host, decision.steered = steer_to, True
-        report = self._report(decision, top, advise=candidates is None)
+        report = self.report(decision, top, advise=candidates is None)
         return decision, report | {"standing": standing} if standing else report
 
     def explain(
@@ -72,8 +68,8 @@ class Placer:
         with self.cluster.trying() as assign:
             if host:
                 assign(workload, None)
-            decision = self._decide(workload, candidates)
-            report = self._report(decision, limit, advise=candidates is None)
+            decision = self.decide(workload, candidates)
+            report = self.report(decision, limit, advise=candidates is None)
             report["standing"] = decision.standing(host) if host else None
             report["rejected"] = self._rejected(decision, [miss["host"] for miss in report["nearest"]], limit)
         if host:
@@ -89,13 +85,18 @@ class Placer:
             raise InputError(f"no single workload is named '{name}'; {hint}")
         return workloads[matches[0]]
 
-    def _decide(self, workload: Workload, candidates: Mapping[str, float] | None = None) -> Decision:
+    def decide(
+        self, workload: Workload, candidates: Mapping[str, float] | None = None, *, strict: bool = False
+    ) -> Decision:
+        """If `strict`, an unmodelled constraint keeps the workload waiting."""
+        if strict and (unmodelled := self.cluster.unmodelled(workload)):
+            return Decision(self.cluster, workload, {}, f"Restow cannot check its {unmodelled[0]}.")
         if pipeline := self.pipeline_for(workload):
             return pipeline.decide(workload, candidates)
         refusal = f"no pipeline stands for the scheduler '{workload.scheduler}'"
         return Decision(self.cluster, workload, {}, refusal)
 
-    def _report(self, decision: Decision, top: int | None, *, advise: bool = True) -> Report:
+    def report(self, decision: Decision, top: int | None, *, advise: bool = True) -> Report:
         workload = decision.workload
         report = {
             "workload": workload.name,

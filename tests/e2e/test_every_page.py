@@ -22,7 +22,7 @@ def test_every_page_is_accessible_and_fits(log_in, server, theme, viewport, requ
         policy = page.goto(path).headers["content-security-policy"]
         if name == "api":
             expect(page.get_by_text("/api/v1/pipelines/import/")).to_be_visible()
-        if "editor" in name:
+        if name in ("editor", "detector-editor"):
             page.locator(".step-name").last.click()
         assert policy.startswith("default-src 'self';")
         assert "script-src" not in policy

@@ -14,6 +14,7 @@ def every_page(read, cluster, pipeline, detectors, table):
         first("decisions/?outcome=pending"),
         first("evictions/"),
     )
+    queues = read(f"clusters/{cluster}/queues/")["results"]
     return {
         "overview": "/",
         "search": f"/search/?q={quote(placed['host'][:-1])}",
@@ -35,8 +36,11 @@ def every_page(read, cluster, pipeline, detectors, table):
         "pending-decision": f"/decisions/{pending['id']}/",
         "evictions": "/evictions/",
         "plan": f"/plans/{eviction['run']}/",
+        "queues": f"/queues/{cluster}/",
+        **({"queue": f"/queues/{cluster}/queue/{queues[-1]['name']}/"} if queues else {}),
+        "queue-editor": f"/queues/{cluster}/edit/",
         "runs": "/runs/",
-        "run": f"/runs/{placed['run']}/",
+        "run": f"/runs/{pending['run']}/",
         "access": "/access/",
         "password": "/accounts/password/",
         "login": "/accounts/login/",

@@ -20,6 +20,8 @@ from restow.domains.kubernetes.objects import (
     StatefulSet,
 )
 from restow.domains.kubernetes.quantity import format_amount
+from restow.domains.kubernetes.queues.queueing import KINDS as QUEUE_KINDS
+from restow.domains.kubernetes.queues.queueing import KubeQueueing
 from restow.domains.kubernetes.requests import ASSUMED
 from restow.domains.kubernetes.selectors import Selector, compile_selector, equals
 from restow.domains.kubernetes.shape import PodWorkload, Shape, workload_of
@@ -30,6 +32,7 @@ from restow.framework import Amounts, Inventory, Key, Mask, Record, Rows, Snapsh
 class KubeCluster(Snapshot[PodWorkload]):
     host_noun = "node"
     workload_kind = "Pod"
+    queueing: KubeQueueing
 
     def __init__(self, records: Inventory) -> None:
         nodes = records.of(Node)
@@ -40,12 +43,22 @@ class KubeCluster(Snapshot[PodWorkload]):
         self.census = Census(len(nodes), records.of(Namespace))
         self.storage = Storage(records, self.row_of)
         self._priorities: Counter[int] = Counter()  # of running pods
+        self.queueing = KubeQueueing(records, self.workloads)
         for pod in records.of(Pod).values():
             self._admit(pod)
 
+    def put(self, record: Record) -> None:
+        self._leave_gang(record.full_name)
+        super().put(record)
+
+    def discard(self, name: str) -> None:
+        self._leave_gang(name)
+        super().discard(name)
+
     def revised(self, changed: Mapping[Key, Record | None]) -> "KubeCluster":
         """The successor of this snapshot, which takes over its pods and all that the change leaves alone."""
-        new, kinds = copy(self), {kind for kind, _ in changed}
+        kinds = {kind for kind, _ in changed}
+        new = self if kinds <= QUEUE_KINDS else copy(self)  # no step reads those
         nodes = {name: record for (kind, name), record in changed.items() if kind == "Node"}
         come_or_go = {name for name, node in nodes.items() if (name in self.row_of) == (node is None)}
         tenants = [pod for pod in self.workloads.values() if pod.host in come_or_go] if come_or_go else []
@@ -63,6 +76,7 @@ class KubeCluster(Snapshot[PodWorkload]):
                 new.census.forget_tallies()
         if "Service" in kinds:
             new.__dict__.pop("_services", None)
+        new.queueing.revise(changed)
         return new
 
     def workload_of(self, record: Pod) -> PodWorkload | None:
@@ -161,6 +175,15 @@ class KubeCluster(Snapshot[PodWorkload]):
                 "The room that kube-scheduler holds for them is not modelled."
             )
         return warnings
+
+    def _admit(self, record: Record) -> None:
+        super()._admit(record)
+        if (workload := self.workloads.get(record.full_name)) and workload.gang:
+            self.queueing.note(workload, present=True)
+
+    def _leave_gang(self, name: str) -> None:
+        if (workload := self.workloads.get(name)) and workload.gang:
+            self.queueing.note(workload, present=False)
 
     def _describe_nodes(self) -> None:
         nodes = self.records.of(Node)

@@ -8,7 +8,7 @@ from restow.domains.kubernetes.cluster import KubeCluster
 from restow.domains.kubernetes.config import exporting, importing, plugins
 from restow.domains.kubernetes.eviction.rules import KubeEvictionRules
 from restow.domains.kubernetes.manifests import apply_manifests
-from restow.domains.kubernetes.objects import KINDS, KubeObject
+from restow.domains.kubernetes.objects import KINDS, KubeObject, kueue
 from restow.domains.kubernetes.policy.importing import import_policy
 from restow.domains.kubernetes.selectors import parse_selector
 from restow.framework import (
@@ -29,6 +29,7 @@ class KubernetesDomain(Domain):
     name = "kubernetes"
     record_type = reduce(operator.or_, KINDS)
     schedules = True
+    queue_kinds = tuple(kind.__name__ for kind in kueue.SETTINGS)
     eviction_rules = KubeEvictionRules
 
     def recognizes(self, document: Document) -> bool:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
 
 import msgspec
 import numpy as np
@@ -26,11 +27,14 @@ from restow.domains.kubernetes.objects import (
     Requirement,
     StatefulSet,
     Toleration,
+    kueue,
 )
 from restow.domains.kubernetes.objects.controllers import ControllerSpec, Template
 from restow.domains.kubernetes.objects.meta import Annotations, NodeSelector, NodeSelectorTerm
 from restow.domains.kubernetes.objects.pod import ClaimSource, Volume
 from restow.domains.kubernetes.objects.storage import ClaimStatus
+from restow.domains.kubernetes.queues.labels import PRIORITY, QUEUE
+from restow.domains.kubernetes.queues.submitting import submitted, workload_for_manifest
 from restow.domains.kubernetes.shape import workload_of
 from restow.framework import Change, InputError, Inventory, Problem
 
@@ -62,9 +66,15 @@ class _Applier:
             for owner in pod.metadata.owner_references
         }
         put: list[KubeObject] = []
-        applied = set()
+        applied, now = set(), datetime.now(UTC)
         for record in records:
-            if record.metadata.uid:
+            if isinstance(record, Job) and QUEUE in record.metadata.labels and not record.metadata.uid:
+                record = workload_for_manifest(record)
+            if isinstance(record, kueue.Workload):
+                put.append(
+                    submitted(record, self._stored, self._admission, now + timedelta(microseconds=len(put)))
+                )
+            elif record.metadata.uid:
                 put.append(record)
             elif isinstance(record, Pod):
                 record = replace(record, spec=self._admission.admit(record.spec, record.namespace))
@@ -96,6 +106,10 @@ class _Applier:
         digest = hashlib.sha256(msgspec.json.encode(template, order="sorted")).hexdigest()[:8]
         selector = manifest.spec.selector or LabelSelector(labels)
         kind = type(manifest)
+        if kind is not DaemonSet:  # Kueue queues each of their pods on its own
+            labels = {
+                key: value for key, value in manifest.metadata.labels.items() if key in (QUEUE, PRIORITY)
+            } | labels
         if kind is Deployment:
             kind, name, revision = ReplicaSet, f"{name}-{digest}", {"pod-template-hash": digest}
             labels, selector = (
@@ -124,10 +138,7 @@ class _Applier:
         wanted, field = manifest.spec, "spec.replicas"
         count = wanted.replicas
         if isinstance(manifest, Job):
-            count = min(
-                wanted.parallelism, wanted.parallelism if wanted.completions is None else wanted.completions
-            )
-            count, field, name = 0 if wanted.suspend else count, "spec.parallelism", f"{name}-job"
+            count, field, name = 0 if wanted.suspend else manifest.width, "spec.parallelism", f"{name}-job"
         self._spend(manifest, count, field)
         for index in range(wanted.ordinals.start, wanted.ordinals.start + count):
             pod = Pod(replace(meta, name=f"{name}-{index}"), spec)

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from restow.domains.kubernetes.objects import KINDS, Controller, KubeObject, Namespace, Pod
+from restow.domains.kubernetes.objects import KINDS, Controller, KubeObject, Namespace, Pod, kueue
+from restow.domains.kubernetes.queues.settings import unmodelled_fields
 from restow.domains.kubernetes.typos import misplaced_keys
 from restow.framework import Document, InputError, Problem, Reading
 
@@ -62,7 +63,21 @@ def _decode(document: Document, kind: type[KubeObject], notes: list[str]) -> Kub
     if not (meta.name and _NAME.fullmatch(meta.name + meta.namespace)):
         problem = Problem("metadata.name", "must be given; it and the namespace may hold no space or slash")
         raise InputError([problem], document.where)
-    if isinstance(record, Controller) and meta.uid:
+    if isinstance(record, kueue.SETTINGS):
+        record.not_modelled = tuple(
+            dict.fromkeys(record.not_modelled + unmodelled_fields(kind, document.data()))
+        )
+        notes += (
+            f"{document.where}: {path} is not modelled, and has no effect." for path in record.not_modelled
+        )
+        if isinstance(record, kueue.ClusterQueue) and record.spec.namespace_selector is None:
+            notes.append(f"{document.where}: with no namespaceSelector it admits nobody; {{}} admits all.")
+    elif isinstance(record, kueue.Workload):
+        notes += (
+            f"{document.where}: {path} is not modelled, and has no effect."
+            for path in record.spec.not_modelled
+        )
+    elif isinstance(record, Controller) and meta.uid:
         without_template(record)
     elif isinstance(record, Controller | Pod) and not meta.uid:
         if isinstance(record, Controller) and not record.spec.template and kind.__name__ != "ReplicaSet":

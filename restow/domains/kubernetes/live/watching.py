@@ -11,11 +11,11 @@ from msgspec import Raw
 
 from restow.domains.kubernetes.live.api import Api, ApiError, Status, error_for, path_of
 from restow.domains.kubernetes.live.decoding import decode
-from restow.domains.kubernetes.objects import KINDS, Deployment, KubeObject
+from restow.domains.kubernetes.objects import KINDS, Deployment, KubeObject, kueue
 from restow.framework import InputError, RestowError
 from restow.framework.live import Gone, Heard, Listed, News
 
-WATCHED = tuple(kind for kind in KINDS if kind is not Deployment)
+WATCHED = tuple(kind for kind in KINDS if kind is not Deployment and kueue.GROUP not in kind.groups)
 PAGE = 1000
 # A watch has no heartbeat. Ending each one early is what reveals a connection that has died silently.
 WATCH_SECONDS = 20

@@ -19,6 +19,7 @@ from restow.domains.kubernetes.objects.controllers import (
     ReplicationController,
     StatefulSet,
 )
+from restow.domains.kubernetes.objects.kueue import SETTINGS, Workload
 from restow.domains.kubernetes.objects.meta import KubeObject, LabelSelector, Metadata, Owner, Requirement
 from restow.domains.kubernetes.objects.pod import Container, Pod, PodSpec, Resources, Toleration
 from restow.domains.kubernetes.objects.storage import (
@@ -83,4 +84,6 @@ KINDS: tuple[type[KubeObject], ...] = (
     StatefulSet,
     StorageClass,
     VolumeAttachment,
+    *SETTINGS,
+    Workload,
 )

@@ -5,7 +5,7 @@ from typing import ClassVar
 import msgspec
 
 from restow.domains.kubernetes.objects.meta import Count, LabelSelector, Metadata, Namespaced, Part
-from restow.domains.kubernetes.objects.pod import PodSpec
+from restow.domains.kubernetes.objects.pod import Condition, PodSpec, holds
 
 
 class Template(Part, frozen=True):
@@ -56,8 +56,27 @@ class DaemonSet(Controller):
     pass
 
 
+class JobStatus(Part, frozen=True):
+    succeeded: Count = 0
+    conditions: tuple[Condition, ...] = ()
+
+
 class Job(Controller):
     groups: ClassVar[tuple[str, ...]] = ("batch",)
+
+    status: JobStatus = JobStatus()
+
+    @property
+    def width(self) -> int:
+        """How many pods it runs at once from now on, unless it is suspended."""
+        if holds(self.status.conditions, "Complete", "Failed"):
+            return 0
+        wanted = self.spec.parallelism
+        return (
+            wanted
+            if self.spec.completions is None
+            else max(0, min(wanted, self.spec.completions - self.status.succeeded))
+        )
 
 
 class ReplicationControllerSpec(Part, frozen=True):

@@ -57,6 +57,8 @@ class Annotations(Part, frozen=True):
     # A waiting pod's `spec.nodeName`, which in that field would mean that it already runs there.
     pinned_to: str | None = field(default=None, name="restow/node-name")
     unreadable: str = field(default="", name="restow/unreadable")  # a field of a live pod that was left out
+    group_size: str | int = field(default="", name="kueue.x-k8s.io/pod-group-total-count")
+    derived: str | None = field(default=None, name="restow/derived")  # of a Workload
     mirror: str | None = field(default=None, name="kubernetes.io/config.mirror")
     config_source: str = field(default="api", name="kubernetes.io/config.source")
     evict: str | bool | None = field(default=None, name="descheduler.alpha.kubernetes.io/evict")

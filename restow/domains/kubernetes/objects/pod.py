@@ -215,6 +215,10 @@ class Pod(Namespaced):
         return self.status.phase in ("Succeeded", "Failed")
 
 
+def holds(conditions: tuple[Condition, ...], *types: str) -> bool:
+    return any(each.type in types and str(each.status) == "True" for each in conditions)
+
+
 def unready(conditions: tuple[Condition, ...]) -> bool:
     """Whether a pod or node says that it is not ready. One that says nothing is taken to be."""
     return any(each.type == "Ready" and str(each.status) != "True" for each in conditions)

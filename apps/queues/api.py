@@ -1,0 +1,189 @@
+from collections.abc import Sequence
+from typing import Any
+
+from django.urls import path
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.generics import GenericAPIView
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from apps.clusters import store
+from apps.clusters.services import find_cluster
+from apps.queues import reading, services
+from apps.queues import serializers as shapes
+from apps.site.bodies import uploaded
+from apps.site.paging import page_by_name
+from apps.site.problems import validated
+from apps.site.schema import FILE_BODY
+from restow.framework import Record
+from restow.runtime.files import Reader
+from restow.runtime.queues.usage import Usage
+
+
+class _Listing(GenericAPIView[Any]):
+    filter_backends = ()
+
+
+class QueueList(_Listing):
+    @extend_schema(operation_id="queues_list", responses=shapes.QueueSchema(many=True))
+    def get(self, request: Request, name: str) -> Response:
+        """The cluster queues, with their quota used, borrowed and lent."""
+        with store.reading(find_cluster(name)) as state:
+            queues, usage = services.queueing_of(state.snapshot).queues, Usage(state.snapshot)
+            return page_by_name(request, list(queues), lambda each: usage.of(queues[each]))
+
+
+class QueueDetail(APIView):
+    @extend_schema(responses=shapes.QueueSchema)
+    def get(self, request: Request, name: str, queue: str) -> Response:
+        with store.reading(find_cluster(name)) as state:
+            found = reading.find_queue(state, queue)
+            return Response(Usage(state.snapshot).of(found))
+
+
+class Pending(APIView):
+    @extend_schema(parameters=[shapes.PendingQuery], responses=shapes.PendingSummarySchema)
+    def get(self, request: Request, name: str, queue: str, namespace: str = "") -> Response:
+        """What waits in a queue, in its order, as Kueue's visibility API gives it; and what blocks each."""
+        window = validated(shapes.PendingQuery(data=request.query_params))
+        with store.reading(find_cluster(name)) as state:
+            line = reading.line_of(state, f"{namespace}/{queue}".lstrip("/"))
+            items, total = reading.pending_view(state).page(line, **window), len(line)
+        head = {"kind": "PendingWorkloadsSummary", "apiVersion": "visibility.kueue.x-k8s.io/v1beta2"}
+        metadata = {"name": queue} | ({"namespace": namespace} if namespace else {})
+        return Response(head | {"metadata": metadata, "items": items, "total": total})
+
+
+class SettingList(_Listing):
+    @extend_schema(operation_id="queue_settings_list", responses=shapes.ManifestSchema(many=True))
+    def get(self, request: Request, name: str) -> Response:
+        """The objects that define the queues, as Kueue manifests."""
+        with store.reading(cluster := find_cluster(name)) as state:
+            records = state.snapshot.records
+            found = {
+                f"{kind}/{each}": (kind, each)
+                for kind in cluster.plugin.queue_kinds
+                for each in records.names(kind)
+            }
+            return page_by_name(
+                request,
+                sorted(found),
+                lambda key: services.manifest_of(services.find_setting(cluster, state.snapshot, found[key])),
+            )
+
+    @extend_schema(request=FILE_BODY, responses=shapes.SavedSchema)
+    def post(self, request: Request, name: str) -> Response:
+        """Add or replace any number of them, within the request."""
+        return _saved(*services.save_settings(find_cluster(name), uploaded(request._request, Reader())))
+
+
+class SettingDetail(APIView):
+    """A local queue's name is `namespace/name`."""
+
+    @extend_schema(responses=shapes.ManifestSchema)
+    def get(self, request: Request, name: str, kind: str, object: str) -> Response:
+        with store.reading(cluster := find_cluster(name)) as state:
+            record = services.find_setting(cluster, state.snapshot, (kind, object))
+        return Response(services.manifest_of(record), headers={"ETag": f'"{services.tag_of(record)}"'})
+
+    @extend_schema(
+        request=FILE_BODY,
+        parameters=[OpenApiParameter("If-Match", location="header")],
+        responses=shapes.SavedSchema,
+    )
+    def put(self, request: Request, name: str, kind: str, object: str) -> Response:
+        documents, tag = (
+            uploaded(request._request, Reader()),
+            request.headers.get("If-Match", "").removeprefix("W/").strip('"*'),
+        )
+        return _saved(*services.save_settings(find_cluster(name), documents, (kind, object), tag))
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, name: str, kind: str, object: str) -> Response:
+        services.delete_setting(find_cluster(name), (kind, object))
+        return Response(status=204)
+
+
+class QueuedList(_Listing):
+    @extend_schema(
+        operation_id="queued_list",
+        parameters=[OpenApiParameter("queue"), OpenApiParameter("state", enum=["pending", "admitted"])],
+        responses=shapes.QueuedSchema(many=True),
+    )
+    def get(self, request: Request, name: str) -> Response:
+        """The workloads that wait in a queue, or hold its quota."""
+        queue, wanted = request.query_params.get("queue"), request.query_params.get("state")
+        with store.reading(find_cluster(name)) as state:
+            gangs = services.queueing_of(state.snapshot).gangs
+            names = sorted(
+                gang.name
+                for gang in gangs.values()
+                if queue in (None, gang.queue)
+                and wanted in (None, "pending" if gang.flavors is None else "admitted")
+            )
+            return page_by_name(request, names, lambda each: reading.describe_gang(state, gangs[each]))
+
+    @extend_schema(request=FILE_BODY, responses={201: shapes.SubmittedSchema})
+    def post(self, request: Request, name: str) -> Response:
+        """Submit Workloads, or Jobs or pods that name a queue. A worker admits them."""
+        gangs, notes = services.submit(cluster := find_cluster(name), uploaded(request._request, Reader()))
+        with store.reading(cluster) as state:
+            return Response(
+                {"workloads": [reading.describe_gang(state, gang) for gang in gangs], "notes": notes}, 201
+            )
+
+
+class QueuedDetail(APIView):
+    @extend_schema(responses=shapes.QueuedSchema)
+    def get(self, request: Request, name: str, namespace: str, workload: str) -> Response:
+        with store.reading(find_cluster(name)) as state:
+            gang = services.find_gang(state.snapshot, f"{namespace}/{workload}")
+            return Response(reading.describe_gang(state, gang, reading.pending_view(state)))
+
+    @extend_schema(request=shapes.PriorityBody, responses=shapes.QueuedSchema)
+    def patch(self, request: Request, name: str, namespace: str, workload: str) -> Response:
+        """Give it another priority."""
+        services.reprioritize(
+            find_cluster(name), f"{namespace}/{workload}", **validated(shapes.PriorityBody(data=request.data))
+        )
+        return self.get(request, name, namespace, workload)
+
+
+class QueuedEnd(APIView):
+    finished = False
+
+    @extend_schema(request=None, responses={204: None})
+    def post(self, request: Request, name: str, namespace: str, workload: str) -> Response:
+        """It leaves, and its quota and hosts are free at once."""
+        services.end(find_cluster(name), f"{namespace}/{workload}", finished=self.finished)
+        return Response(status=204)
+
+
+class LocalPending(Pending):
+    @extend_schema(
+        operation_id="local_queue_pending",
+        parameters=[shapes.PendingQuery],
+        responses=shapes.PendingSummarySchema,
+    )
+    def get(self, request: Request, name: str, queue: str, namespace: str = "") -> Response:
+        """The same for a local queue."""
+        return super().get(request, name, queue, namespace)
+
+
+def _saved(records: Sequence[Record], notes: list[str]) -> Response:
+    return Response({"objects": list(map(services.manifest_of, records)), "notes": notes})
+
+
+urlpatterns = [
+    path("queues/", QueueList.as_view()),
+    path("queues/<str:queue>/", QueueDetail.as_view()),
+    path("queues/<str:queue>/pending/", Pending.as_view()),
+    path("queues/<str:namespace>/<str:queue>/pending/", LocalPending.as_view()),
+    path("queue-settings/", SettingList.as_view()),
+    path("queue-settings/<str:kind>/<path:object>/", SettingDetail.as_view()),
+    path("queued/", QueuedList.as_view()),
+    path("queued/<str:namespace>/<str:workload>/", QueuedDetail.as_view()),
+    path("queued/<str:namespace>/<str:workload>/cancel/", QueuedEnd.as_view()),
+    path("queued/<str:namespace>/<str:workload>/finish/", QueuedEnd.as_view(finished=True)),
+]

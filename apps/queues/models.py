@@ -1,0 +1,35 @@
+from django.db import models
+from django.utils import timezone
+
+from apps.clusters.models import Cluster
+
+
+class Round(models.Model):
+    """How far admission has come on an imported cluster. It only saves work: the cluster's lock keeps things right."""
+
+    cluster = models.OneToOneField(Cluster, models.CASCADE, primary_key=True)
+    version = models.BigIntegerField(default=-1)  # at which nothing more could be admitted
+    finished = models.DateTimeField(default=timezone.now)
+    busy_until = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"admission on {self.cluster}"
+
+
+class Waits(models.Model):
+    """How long those waited that one queue admitted in one hour."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="+", db_index=False)
+    queue = models.CharField(max_length=253)
+    hour = models.BigIntegerField()  # its start, in seconds since the epoch
+    count = models.IntegerField()
+    seconds = models.FloatField()  # of all together
+    longest = models.FloatField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["cluster", "queue", "hour"], name="one_row_of_an_hour")
+        ]
+
+    def __str__(self) -> str:
+        return f"waits in {self.queue}"

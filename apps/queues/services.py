@@ -1,0 +1,112 @@
+"""Changing queues and what is in them. Each change is stored within its request, and then nudges admission."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import msgspec
+from django.http import Http404
+
+from apps.clusters import store
+from apps.clusters.models import Cluster
+from apps.clusters.services import MAX_IN_PLACE, read_for
+from apps.queues.admitting import nudge
+from apps.site.errors import ConflictError, StaleError
+from restow.framework import Change, Document, InputError, Key, Record, Snapshot, suggest
+from restow.framework.queueing import Gang, Queueing
+
+
+def queueing_of(snapshot: Snapshot[Any]) -> Queueing:
+    if not snapshot.queueing:
+        raise Http404("This kind of cluster has no queues.")
+    return snapshot.queueing
+
+
+def find_gang(snapshot: Snapshot[Any], name: str) -> Gang:
+    if not (gang := queueing_of(snapshot).gangs.get(name)):
+        raise Http404(f"No workload named '{name}' waits or runs in a queue.")
+    return gang
+
+
+def find_setting(cluster: Cluster, snapshot: Snapshot[Any], key: Key) -> Record:
+    if key[0] not in cluster.plugin.queue_kinds:
+        raise Http404(f"Unknown kind; {suggest(key[0], cluster.plugin.queue_kinds)}")
+    if not (record := snapshot.records.get(key)):
+        raise Http404(f"No {key[0]} is named '{key[1]}'; {suggest(key[1], snapshot.records.names(key[0]))}")
+    return record
+
+
+def manifest_of(record: Record) -> dict[str, Any]:
+    return {"apiVersion": "kueue.x-k8s.io/v1beta2", **msgspec.json.decode(msgspec.json.encode(record))}
+
+
+def tag_of(record: Record | None) -> str:
+    return hashlib.sha256(msgspec.json.encode(record)).hexdigest()[:16]
+
+
+def save_settings(
+    cluster: Cluster, documents: Sequence[Document], only: Key | None = None, based_on: str | None = None
+) -> tuple[list[Record], list[str]]:
+    """Add or replace objects that define queues. `based_on` is the tag of the `only` one, as it was last read."""
+    reading = read_for(cluster, documents)
+    keys = [record.key for record in reading.records]
+    if others := sorted({kind for kind, _ in keys} - set(cluster.plugin.queue_kinds)):
+        raise InputError(f"only {', '.join(cluster.plugin.queue_kinds)} go here, not {others[0]}")
+    if only and keys != [only]:
+        raise InputError(f"must hold just the {only[0]} {only[1]}")
+    with store.writing(cluster) as state:
+        if only and based_on and based_on != tag_of(state.snapshot.records.get(only)):
+            raise StaleError(f"Somebody has changed {only[1]} meanwhile.")
+        _commit(state, Change(put=reading.records))
+    return reading.records, reading.notes
+
+
+def delete_setting(cluster: Cluster, key: Key) -> None:
+    with store.writing(cluster) as state:
+        find_setting(cluster, state.snapshot, key)
+        for gang in queueing_of(state.snapshot).gangs.values():
+            flavors = (("ResourceFlavor", name) for each in gang.flavors or () for name in each.values())
+            if gang.flavors is not None and key in (("ClusterQueue", gang.queue), *flavors):
+                raise ConflictError(f"{key[1]} is in use: {gang.name} holds quota of it.")
+        _commit(state, Change(remove=[key]))
+
+
+def submit(cluster: Cluster, documents: Sequence[Document]) -> tuple[list[Gang], list[str]]:
+    """Queue Workloads, and Jobs and pods that name a queue. If any is something else, none is stored."""
+    reading = read_for(cluster, documents)
+    if len(reading.records) > MAX_IN_PLACE:
+        raise InputError(f"send up to {MAX_IN_PLACE:,} objects here, and import more")
+    with store.writing(cluster) as state:
+        queueing, notes = queueing_of(state.snapshot), list(reading.notes)
+        change = cluster.plugin.admit(state.snapshot.records, reading, notes)
+        _commit(state, change)
+        gangs = {record.key: queueing.gang_of(record) for record in change.put}
+        if strangers := [" ".join(key) for key, gang in gangs.items() if not gang]:
+            raise InputError(f"{strangers[0]} is no active Workload, and no Job or pod that names a queue")
+    return list(dict.fromkeys(filter(None, gangs.values()))), notes
+
+
+def end(cluster: Cluster, name: str, *, finished: bool) -> None:
+    """Finish or cancel. Either frees the quota and the hosts within the request."""
+
+    def change(queueing: Queueing, gang: Gang) -> Change[Any]:
+        if finished and gang.flavors is None:
+            raise ConflictError(f"{name} has not been admitted, so it can only be cancelled.")
+        return queueing.end(gang, live=cluster.live)
+
+    _change_gang(cluster, name, change)
+
+
+def reprioritize(cluster: Cluster, name: str, priority: int) -> None:
+    _change_gang(cluster, name, lambda queueing, gang: queueing.reprioritize(gang, priority))
+
+
+def _change_gang(cluster: Cluster, name: str, change: Callable[[Queueing, Gang], Change[Any]]) -> None:
+    with store.writing(cluster) as state:
+        _commit(state, change(queueing_of(state.snapshot), find_gang(state.snapshot, name)))
+
+
+def _commit(state: store.State, change: Change[Any]) -> None:
+    state.commit(change)
+    state.enlist()
+    nudge(state)

@@ -1,0 +1,24 @@
+from datetime import timedelta
+
+from django.db.models import F
+from django.utils import timezone
+
+from apps.clusters.models import Cluster
+from apps.queues import admitting
+from apps.site.celery import app
+
+ANYWAY = timedelta(seconds=10)  # pipelines and knowledge change without the cluster's version
+
+
+@app.task  # type: ignore[untyped-decorator]
+def admit(cluster_id: int) -> None:
+    admitting.run_admission(cluster_id)
+
+
+def tick() -> None:
+    now = timezone.now()
+    waiting = Cluster.objects.filter(live=False, summary__queued__gt=0).exclude(round__busy_until__gt=now)
+    for pk in waiting.exclude(round__version=F("version"), round__finished__gt=now - ANYWAY).values_list(
+        "pk", flat=True
+    ):
+        admitting.send(pk)

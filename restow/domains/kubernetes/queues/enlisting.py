@@ -1,0 +1,115 @@
+"""Keeping Workload records and pods in step: one for each Job or pod that names a queue, and no pods without quota."""
+
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from restow.domains.kubernetes.objects import Job, KubeObject, Node, kueue
+from restow.domains.kubernetes.queues.flavors import describes
+from restow.domains.kubernetes.queues.labels import QUEUE, is_derived
+from restow.domains.kubernetes.queues.submitting import workload_for_pods
+from restow.domains.kubernetes.shape import PodWorkload
+from restow.framework import Change, Key
+
+if TYPE_CHECKING:
+    from restow.domains.kubernetes.queues.queueing import KubeQueueing
+
+
+class Enlister:
+    def __init__(self, queueing: "KubeQueueing", scheduler: str | None) -> None:
+        self._queueing, self._records, self._scheduler = queueing, queueing.records, scheduler
+        self._change: Change[Any] = Change()
+
+    def change(self, touched: list[Key]) -> Change[Any]:
+        for key in touched:
+            old, pods = self._queueing.claimant(key), self._queueing.active_pods(key)
+            if old and self._scheduler is None and self._must_leave(old, pods):
+                self._withdraw(old, pods)
+            elif not old or (is_derived(old) and key == _own_key(old)):
+                self._derive(key, old, pods)
+        return self._change
+
+    def _must_leave(self, workload: kueue.Workload, pods: list[PodWorkload]) -> bool:
+        """Whether it runs, though it is drained, inactive, finished, or has been submitted anew."""
+        gang = self._queueing.gangs.get(workload.full_name)
+        if not (gang and gang.flavors is not None):
+            return any(map(_was_made_here, pods))
+        queues = (
+            self._records.of(kueue.ClusterQueue).get(gang.queue),
+            self._records.of(kueue.LocalQueue).get(gang.local_queue),
+        )
+        return any(queue and queue.spec.stop_policy == "HoldAndDrain" for queue in queues)
+
+    def _withdraw(self, workload: kueue.Workload, pods: list[PodWorkload]) -> None:
+        self._change.put.append(replace(workload, status=replace(workload.status, admission=None)))
+        self._change.remove += (pod.pod.key for pod in pods if _was_made_here(pod))
+        self._change.assign += ((pod.name, None) for pod in pods if not _was_made_here(pod))
+
+    def _derive(self, key: Key, old: kueue.Workload | None, pods: list[PodWorkload]) -> None:
+        bearer = self._bearer(key, pods)
+        owner = old.metadata.owner_references[0] if old else None
+        if old and owner and (not bearer or (key[0] != "Workload" and bearer.metadata.uid != owner.uid)):
+            self._change.remove.append(old.key)
+            old = None
+        resubmitted = self._scheduler is None and not any(pod.host or pod.pod.metadata.uid for pod in pods)
+        if not (bearer and pods) or (old and old.status.admission and not resubmitted):
+            return
+        new = workload_for_pods(key, bearer, pods)
+        if old:
+            kept = replace(new.spec, priority=old.spec.priority, active=old.spec.active)
+            new = replace(old, spec=kept, status=new.status)
+        if any(pod.host for pod in pods):
+            new = self._as_running(new, pods)
+        if new != old:
+            self._change.put.append(new)
+
+    def _bearer(self, key: Key, pods: list[PodWorkload]) -> KubeObject | None:
+        """The Job or pod that names the queue, as long as it has work left that is Restow's to admit."""
+        if self._scheduler is not None and any(pod.scheduler != self._scheduler for pod in pods):
+            return None
+        bearer: KubeObject | None = pods[0].pod if pods else None
+        if isinstance(job := self._records.get(key), Job) and job.metadata.uid:
+            if job.spec.suspend or not job.width:
+                return None
+            if bearer and QUEUE not in job.metadata.labels:  # only its template has the label
+                job = replace(job, metadata=replace(job.metadata, labels=bearer.metadata.labels))
+            elif not bearer and self._queueing.claimant(key):  # between two of its pods
+                return job
+            bearer = job
+        # Where no queue is defined here, the label of a real object is for a Kueue that runs in its cluster.
+        if (
+            bearer
+            and QUEUE in bearer.metadata.labels
+            and (self._queueing.local_queues or not bearer.metadata.uid)
+        ):
+            return bearer
+        return None
+
+    def _as_running(self, workload: kueue.Workload, pods: list[PodWorkload]) -> kueue.Workload:
+        """It ran before Restow came to it, and uses the quota of the flavors that its node belongs to."""
+        name = self._queueing.local_queues.get(f"{workload.namespace}/{workload.spec.queue_name}", "")
+        if not (queue := self._queueing.queues.get(name)):
+            return workload
+        node = self._records.of(Node).get(next(pod.host for pod in pods if pod.host))
+        known = self._records.of(kueue.ResourceFlavor)
+        flavors: dict[str, str] = {}
+        for group in queue.groups:
+            fitting = (
+                each
+                for each in group.flavors
+                if node and each in known and describes(known[each], node.metadata.labels)
+            )
+            flavors |= dict.fromkeys(group.resources, next(fitting, group.flavors[0]))
+        assigned = tuple(kueue.PodSetAssignment(each.name, flavors) for each in workload.spec.pod_sets)
+        return replace(workload, status=kueue.WorkloadStatus(kueue.Reservation(name, assigned)))
+
+
+def _own_key(workload: kueue.Workload) -> Key:
+    """Of a derived record. That of a pod group is named after the group."""
+    owner = workload.metadata.owner_references[0]
+    alone = workload.metadata.name == f"{owner.kind.lower()}-{owner.name}"[-253:]
+    return (owner.kind, f"{workload.namespace}/{owner.name}") if alone else workload.key
+
+
+def _was_made_here(pod: PodWorkload) -> bool:
+    return bool(pod.shape.owner and pod.shape.owner.kind == "Workload")

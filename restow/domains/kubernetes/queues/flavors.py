@@ -1,0 +1,44 @@
+"""What a flavor asks of a pod, and what it adds to it."""
+
+from collections.abc import Iterable, Mapping
+
+from msgspec.structs import replace
+
+from restow.domains.kubernetes.objects import PodSpec, kueue
+from restow.domains.kubernetes.selectors import equals, satisfies, untolerated
+from restow.domains.kubernetes.shape import PodWorkload, workload_of
+
+
+def objection(spec: PodSpec, flavor: kueue.ResourceFlavor) -> str | None:
+    """Only the labels that the flavor sets are compared."""
+    labels = flavor.spec.node_labels
+    if taints := untolerated(flavor.spec.node_taints, (*spec.tolerations, *flavor.spec.tolerations)):
+        return f"it does not tolerate the taint {taints[0]}"
+    required = spec.affinity.node_affinity.required
+    terms = [term.match_expressions for term in required.node_selector_terms] if required else []
+    for alternatives in ([equals(spec.node_selector)], terms or [()]):
+        if not any(
+            all(satisfies(need, labels[need.key]) for need in term if need.key in labels)
+            for term in alternatives
+        ):
+            return "its node selector or affinity disagrees with the flavor's labels"
+    return None
+
+
+def describes(flavor: kueue.ResourceFlavor, labels: Mapping[str, str]) -> bool:
+    return flavor.spec.node_labels.items() <= labels.items()
+
+
+def tied(workload: PodWorkload, flavors: Iterable[kueue.ResourceFlavor]) -> PodWorkload:
+    """The pod with its flavors' labels and tolerations, and no longer subject to its queue."""
+    spec, hold = workload.pod.spec, None
+    for flavor in flavors:
+        hold = hold or objection(spec, flavor)  # two flavors of one pod may contradict each other
+        spec = replace(
+            spec,
+            node_selector=spec.node_selector | flavor.spec.node_labels,
+            tolerations=spec.tolerations + flavor.spec.tolerations,
+        )
+    result = workload_of(replace(workload.pod, spec=spec))
+    result.gang, result.hold = None, result.hold or hold
+    return result

@@ -1,0 +1,28 @@
+"""How pods name their queue, and the gang that they belong to."""
+
+from restow.domains.kubernetes.objects import Pod, kueue
+from restow.framework import Key
+
+QUEUE, PRIORITY, GROUP_NAME, POD_SET = (
+    f"{kueue.GROUP}/{name}" for name in ("queue-name", "priority-class", "pod-group-name", "podset")
+)
+
+
+def gang_key(pod: Pod) -> Key | None:
+    """What the pod would be queued as: a Workload, a Job, or itself."""
+    labels, owner = pod.metadata.labels, pod.metadata.controller
+    if QUEUE in labels and GROUP_NAME in labels:
+        return "Workload", f"{pod.namespace}/{labels[GROUP_NAME]}"
+    if owner and owner.kind in ("Job", "Workload"):
+        return owner.kind, f"{pod.namespace}/{owner.name}"
+    return ("Pod", pod.full_name) if QUEUE in labels else None
+
+
+def keys_of(workload: kueue.Workload) -> list[Key]:
+    owners = (each for each in workload.metadata.owner_references if each.kind in ("Job", "Pod"))
+    return [workload.key, *((each.kind, f"{workload.namespace}/{each.name}") for each in owners)]
+
+
+def is_derived(workload: kueue.Workload) -> bool:
+    """Whether Restow made the record for pods that exist. It then lasts as long as they do."""
+    return workload.metadata.annotations.derived is not None

@@ -1,0 +1,96 @@
+"""Workload records: from manifests, and for Jobs and pods that name a queue."""
+
+from collections import defaultdict
+from datetime import UTC, datetime
+
+from msgspec.structs import replace
+
+from restow.domains.kubernetes.defaults import Admission
+from restow.domains.kubernetes.objects import Job, KubeObject, Metadata, Owner, kueue
+from restow.domains.kubernetes.objects.controllers import Template
+from restow.domains.kubernetes.objects.meta import Annotations
+from restow.domains.kubernetes.queues.labels import PRIORITY, QUEUE
+from restow.domains.kubernetes.shape import PodWorkload
+from restow.framework import InputError, Inventory, Key, Problem
+
+MAX_SETS = 18
+
+
+def submitted(
+    workload: kueue.Workload, stored: Inventory, admission: Admission, now: datetime
+) -> kueue.Workload:
+    """With the apiserver's defaults. Sent again unchanged, it keeps its place, or its quota."""
+    spec, meta = workload.spec, workload.metadata
+    if sum(each.count for each in spec.pod_sets) > kueue.MAX_PODS:
+        problem = Problem("spec", f"a queued workload may have {kueue.MAX_PODS:,} pods at most")
+        raise InputError([problem], f"Workload {workload.full_name}")
+    sets = tuple(
+        replace(
+            each,
+            template=replace(each.template, spec=admission.admit(each.template.spec, workload.namespace)),
+        )
+        for each in spec.pod_sets
+    )
+    old, status = stored.of(kueue.Workload).get(workload.full_name), workload.status
+    if old and (old.metadata.uid, old.spec.pod_sets, old.spec.queue_name) == (
+        meta.uid,
+        sets,
+        spec.queue_name,
+    ):
+        now, status = (
+            old.metadata.creation_timestamp or now,
+            status if status.admission or status.conditions else old.status,
+        )
+    return kueue.Workload(
+        replace(meta, creation_timestamp=meta.creation_timestamp or now), replace(spec, pod_sets=sets), status
+    )
+
+
+def workload_for_manifest(job: Job) -> kueue.Workload:
+    assert job.spec.template
+    return _workload(job, job.key, (kueue.PodSet(job.spec.template, count=job.width),), Annotations())
+
+
+def workload_for_pods(key: Key, bearer: KubeObject, pods: list[PodWorkload]) -> kueue.Workload:
+    """`bearer` has the queue's label: the Job, or one of the pods. Pods that are still to come count too."""
+    alike = defaultdict(list)
+    for pod in pods:
+        alike[pod.shape.request_key].append(pod)
+    stated = str(bearer.metadata.annotations.group_size)
+    size = (
+        bearer.width
+        if isinstance(bearer, Job)
+        else int(stated)
+        if stated.isdecimal() and len(stated) < 9
+        else 0
+    )
+    missing = max(0, size - len(pods))
+    # Kinds beyond the limit get no set, which `obstacle` reports.
+    sets = [
+        kueue.PodSet(
+            Template(replace(first.pod.spec, node_name=""), Metadata(labels=first.pod.metadata.labels)),
+            f"set-{number}" if number else "main",
+            1 + len(others) + (0 if number else missing),
+        )
+        for number, (first, *others) in enumerate(list(alike.values())[:MAX_SETS])
+    ]
+    return _workload(bearer, key, tuple(sets), Annotations(derived="true"))
+
+
+def _workload(
+    bearer: KubeObject, key: Key, sets: tuple[kueue.PodSet, ...], annotations: Annotations
+) -> kueue.Workload:
+    meta, (kind, name) = bearer.metadata, (key[0], key[1].partition("/")[2])
+    owner = Owner(bearer.kind, meta.name, "batch/v1" if isinstance(bearer, Job) else "v1", meta.uid)
+    own = Metadata(
+        name if kind == "Workload" else f"{kind.lower()}-{name}"[-253:],
+        namespace=bearer.namespace,
+        annotations=annotations,
+        owner_references=(owner,),
+        creation_timestamp=meta.creation_timestamp
+        or (None if isinstance(bearer, Job) else datetime.now(UTC)),
+    )
+    priority = kueue.ClassReference(meta.labels.get(PRIORITY, ""))
+    return kueue.Workload(
+        own, kueue.WorkloadSpec(sets, meta.labels[QUEUE][:253], priority_class_ref=priority)
+    )

@@ -1,0 +1,124 @@
+"""Admission, in cycles that each take one head from every queue. It can stop after any step, and go on later."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from typing import Any, NamedTuple
+
+from restow.framework import Change
+from restow.framework.queueing import TURN, Flavors, Gang, Queue, Queueing
+from restow.runtime.clusters import apply
+from restow.runtime.decision import Decision
+from restow.runtime.placement import Placer
+from restow.runtime.queues.fitting import borrows, choices, try_hosts
+
+MAX_RESTARTS = 3  # without an admission, or in a busy cluster the end of a long line would never be reached
+
+
+class Admission(NamedTuple):
+    gang: Gang
+    flavors: list[Flavors]
+    change: Change[Any]  # which leaves the members waiting
+    decisions: list[Decision]  # their hosts
+
+
+class Admitter:
+    """Passes over all that waits, until one admits nothing. It keeps only names, so the snapshot may be replaced."""
+
+    def __init__(self, *, strict: bool = False) -> None:
+        self._strict = strict
+        self._restarts = 0  # since the last admission
+        self._begin()
+
+    def _begin(self) -> None:
+        self.settled = self._again = self._disturbed = False
+        self._open: list[str] | None = None  # queues for the next cycle; at first, all
+        self._unasked: list[str] = []  # for their heads, in this cycle
+        self._heads: list[tuple[Any, ...]] = []  # the first to be tried is last
+        self._passed: dict[str, tuple[Any, ...]] = {}  # by queue, the turn of the last that was looked at
+        self._parked: defaultdict[str, set[Hashable]] = defaultdict(
+            set
+        )  # by queue, the signatures that did not fit
+        self._homeless: set[Hashable] = set()  # signatures and flavors that found no hosts
+
+    def disturb(self) -> None:
+        """Something else has changed the cluster, so after this cycle the heads get another try."""
+        self._again, self._disturbed, self.settled = True, True, False
+
+    def steps(self, placer: Placer) -> Iterator[Admission | None]:
+        """One for each head that is looked at. An admission must be applied before the next step is taken."""
+        queueing = placer.cluster.queueing
+        assert queueing
+        while not self.settled:
+            if self._unasked:
+                self._nominate(queueing, self._unasked.pop())
+                yield None
+            elif self._heads:
+                yield self._attempt(placer, queueing, self._heads.pop()[-1])
+            elif self._disturbed and self._restarts < MAX_RESTARTS:
+                self._restarts += 1
+                self._begin()
+            elif self._open is None or self._open:
+                asked = queueing.queues if self._open is None else self._open
+                self._unasked, self._open = [name for name in asked if queueing.lines.get(name)], []
+            elif self._again:
+                self._begin()
+            else:
+                self.settled, self._restarts = True, 0
+
+    def _nominate(self, queueing: Queueing, name: str) -> None:
+        queue, line, parked = queueing.queues.get(name), queueing.lines[name], self._parked[name]
+        start = bisect_right(line, self._passed[name], key=TURN) if name in self._passed else 0
+        gang = next((line[n] for n in range(start, len(line)) if line[n].signature not in parked), None)
+        if queue and gang and not queue.inactive:
+            self._passed[name] = gang.turn
+            if queueing.obstacle(gang):
+                self._unasked.append(name)
+                return
+            if (first := next(choices(queueing, queue, gang), None)) is None:
+                self._park(queue, gang)
+            else:
+                self._heads.append((borrows(queue, gang.demand(first)), gang.turn, gang.name))
+        if not self._unasked:
+            self._heads.sort(reverse=True)
+
+    def _attempt(self, placer: Placer, queueing: Queueing, name: str) -> Admission | None:
+        """Checked anew, against what the cycle has given out meanwhile."""
+        gang = queueing.gangs.get(name)
+        queue = gang and queueing.queues.get(gang.queue)
+        if not (gang and queue and gang.flavors is None) or queue.inactive or queueing.obstacle(gang):
+            return None
+        if queue.strict and self._again and not _is_first(queueing, gang):
+            return None
+        for flavors in choices(queueing, queue, gang):
+            if (key := (gang.signature, *(tuple(each.items()) for each in flavors))) in self._homeless:
+                continue
+            if (trial := try_hosts(placer, gang, flavors, strict=self._strict)).fits:
+                self._reopen(queue)
+                self._again, self._restarts = (
+                    True,
+                    0,
+                )  # its members may be the neighbours that another waits for
+                return Admission(gang, flavors, queueing.admit(gang, flavors), trial.decisions)
+            self._homeless.add(key)
+        self._park(queue, gang)
+        return None
+
+    def _park(self, queue: Queue, gang: Gang) -> None:
+        if not queue.strict:
+            self._parked[queue.name].add(gang.signature)
+            self._reopen(queue)
+
+    def _reopen(self, queue: Queue) -> None:
+        assert self._open is not None
+        self._open.append(queue.name)
+
+
+def _is_first(queueing: Queueing, gang: Gang) -> bool:
+    return next(each for each in queueing.lines[gang.queue] if not queueing.obstacle(each)) is gang
+
+
+def carry_out(placer: Placer, admission: Admission) -> None:
+    """Apply an admission to the placer's snapshot, which stays the same one."""
+    hosts = [(each.workload.name, each.host) for each in admission.decisions]
+    apply(placer.domain, placer.cluster, admission.change, Change(assign=hosts))

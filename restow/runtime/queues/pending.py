@@ -1,0 +1,223 @@
+"""Where each waiting gang stands, and what holds it. Worked out when asked; it changes and stores nothing."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+import numpy as np
+
+from restow.framework import Amounts, Mask, Reads, Snapshot, Workload
+from restow.framework.queueing import TURN, Flavors, Gang, Queue, position
+from restow.framework.quota import Pair
+from restow.runtime.filtering import REFUSED, Survivors
+from restow.runtime.placement import Placer, Report
+from restow.runtime.queues.fitting import Trial, choices, needs_of, try_hosts, uncovered
+
+DEFAULT_LIMIT, MAX_LIMIT = 1000, 100_000
+MAX_TRIALS = 40  # members that one page may place on trial; a gang that is begun is finished
+
+
+class PendingView:
+    """For one request. `placer` is instead the cause, if there is none."""
+
+    def __init__(
+        self,
+        cluster: Snapshot[Any],
+        placer: Placer | str,
+        *,
+        strict: bool = False,
+        trials: float = MAX_TRIALS,
+    ) -> None:
+        assert cluster.queueing
+        self._cluster, self._queueing, self._placer = cluster, cluster.queueing, placer
+        self._strict, self._trials = strict, trials
+        self._heads: dict[Queue, Gang] = {}
+        self._verdicts: dict[Hashable, list[Report]] = {}
+
+    def page(self, line: list[Gang], offset: int = 0, limit: int = DEFAULT_LIMIT) -> list[Report]:
+        start = max(offset, 0)
+        return [self.item(gang) for gang in line[start : start + min(max(limit, 0), MAX_LIMIT)]]
+
+    def item(self, gang: Gang) -> Report:
+        """In the shape of Kueue's PendingWorkload, with our own keys after."""
+        line, (namespace, _, name) = self._queueing.lines[gang.queue], gang.name.rpartition("/")
+        place, blockers = position(line, gang), self._blockers(gang, line)
+        owners = [
+            {"apiVersion": each.api_version, "kind": each.kind, "name": each.name, "uid": each.uid}
+            for each in gang.record.metadata.owner_references
+        ]
+        return {
+            "metadata": {
+                "name": name,
+                "namespace": namespace,
+                "creationTimestamp": gang.created.replace(microsecond=0),
+                "ownerReferences": owners,
+            },
+            "priority": gang.priority,
+            "localQueueName": gang.local_queue.rpartition("/")[2],
+            "positionInClusterQueue": place,
+            "positionInLocalQueue": position(self._queueing.local_lines[gang.local_queue], gang),
+            "message": "; ".join(each["message"] for each in blockers) or "nothing blocks it",
+            "blockedBy": blockers,
+            "canNeverFit": any(each["never"] for each in blockers),
+            "ahead": {
+                "count": place,
+                "ofHigherPriority": bisect_left(line, gang.turn[:1], key=TURN),
+                "first": line[0].name if place else None,
+                "previous": line[place - 1].name if place else None,
+            },
+        }
+
+    def _blockers(self, gang: Gang, line: list[Gang]) -> list[Report]:
+        if obstacle := self._queueing.obstacle(gang):
+            return [_blocker(*obstacle)]
+        queue, found = self._queueing.queues[gang.queue], []
+        if queue.inactive:
+            found.append(_blocker("queue", f"{queue.name} admits nothing: {queue.inactive}"))
+        if (key := (queue, gang.signature)) not in self._verdicts:
+            self._verdicts[key] = list(self._lacks(queue, gang))
+        if queue.strict and (head := self._head(queue, line)) is not gang:
+            found.append(_blocker("order", f"StrictFIFO holds it behind {head.name}"))
+        return found + self._verdicts[key]
+
+    def _head(self, queue: Queue, line: list[Gang]) -> Gang:
+        if queue not in self._heads:
+            self._heads[queue] = next(each for each in line if not self._queueing.obstacle(each))
+        return self._heads[queue]
+
+    def _lacks(self, queue: Queue, gang: Gang) -> Iterator[Report]:
+        for resource in (missing := uncovered(queue, gang)):
+            yield _blocker("quota", f"{queue.name} has no quota of {resource}", never=True, resource=resource)
+        if missing:
+            return
+        possible = list(choices(self._queueing, queue, gang, idle=True))
+        if not (now := possible and list(choices(self._queueing, queue, gang))):
+            yield from self._quota_short(queue, gang, never=not possible)
+        if not possible:
+            return
+        if isinstance(self._placer, str):
+            yield _blocker("pipeline", self._placer)
+        elif self._trials <= 0:
+            yield from (
+                [_blocker("unchecked", "it has quota; ask for it alone to have its hosts checked")]
+                if now
+                else ()
+            )
+        else:
+            self._trials -= 1
+            if all(causes := [self._too_large(self._placer, gang, flavors) for flavors in possible]):
+                yield from causes[0]
+            elif now:
+                yield from self._hosts_short(self._placer, gang, now)
+
+    def _quota_short(self, queue: Queue, gang: Gang, *, never: bool) -> Iterator[Report]:
+        """Flavor by flavor, for the first need that none can meet once the earlier ones have taken theirs."""
+        taken, shown = Counter[Pair](), self._cluster.format_amount
+        for need in needs_of(queue, gang):
+            found: list[Report] = []
+            for flavor in need.group.flavors:
+                if objection := self._queueing.objection(need.part, flavor):
+                    found.append(
+                        _blocker("flavor", f"it cannot use {flavor}: {objection}", never=never, flavor=flavor)
+                    )
+                    continue
+                before = len(found)
+                for resource, amount in need.amounts.items():
+                    wanted, free = (
+                        taken[flavor, resource] + amount,
+                        max(0, queue.available((flavor, resource), idle=never)),
+                    )
+                    if wanted > free:
+                        figures = {"needs": wanted, "available": free, "short": wanted - free}
+                        texts = {key: shown(resource, value) for key, value in figures.items()}
+                        has = "can ever get" if never else "can get"
+                        message = f"it needs {texts['needs']} {resource} of {flavor} quota, and {queue.name} {has} {texts['available']}: {texts['short']} short"
+                        found.append(
+                            _blocker("quota", message, never=never, flavor=flavor, resource=resource, **texts)
+                        )
+                if len(found) == before:
+                    taken.update({(flavor, resource): amount for resource, amount in need.amounts.items()})
+                    break
+            else:
+                yield from found
+                return
+
+    def _too_large(self, placer: Placer, gang: Gang, flavors: list[Flavors]) -> list[Report]:
+        """Why the hosts could not hold the gang even if they were empty."""
+        for part, own in zip(gang.parts, flavors, strict=True):
+            member = next(self._queueing.members(gang, part, own), None)
+            if member and (suiting := _suiting(placer, member)) is not None:
+                if not suiting.any():
+                    return [
+                        _blocker(
+                            "hosts",
+                            f"no {self._cluster.host_noun} suits its pods: {placer.decide(member).message}",
+                            never=True,
+                        )
+                    ]
+                if found := self._shortfalls(member, part.size, suiting, {}, never=True):
+                    return found
+        return []
+
+    def _hosts_short(self, placer: Placer, gang: Gang, choices: list[list[Flavors]]) -> list[Report]:
+        trials: list[Trial] = []
+        for flavors in choices:
+            trials.append(try_hosts(placer, gang, flavors, strict=self._strict))
+            self._trials -= len(trials[-1].decisions)
+            if trials[-1].fits:
+                return []
+        (*placed, failed), part = max(trials, key=lambda trial: len(trial.decisions))
+        assert part
+        size = sum(each.size for each in gang.parts)
+        found = [
+            _blocker(
+                "hosts",
+                f"{len(placed)} of its {size} pods find a host; for the next, {str(failed.message).rstrip('.')}",
+            )
+        ]
+        if not failed.refusal and (suiting := _suiting(placer, failed.workload)) is not None:
+            used = {
+                resource: self._cluster.requested[resource].copy() for resource in self._cluster.allocatable
+            }
+            for each in placed:
+                for resource, amount in each.workload.requests.items():
+                    if resource in used:
+                        used[resource][self._cluster.row_of[str(each.host)]] += amount
+            left = part.size - sum(each.workload.requests == failed.workload.requests for each in placed)
+            found += self._shortfalls(failed.workload, max(left, 1), suiting, used, never=False)
+        return found
+
+    def _shortfalls(
+        self, member: Workload, count: int, suiting: Mask, used: dict[str, Amounts], *, never: bool
+    ) -> list[Report]:
+        """For each resource, the least that would have to be added to the suiting hosts for so many more members."""
+        found, nothing = [], np.zeros(len(suiting), dtype=np.int64)
+        for resource, amount in member.requests.items():
+            free = (self._cluster.allocatable.get(resource, nothing) - used.get(resource, nothing))[
+                suiting
+            ].clip(min=0)
+            if (homeless := count - int(np.minimum(free // amount, count).sum())) > 0:
+                gaps = np.sort(amount - free % amount)[:homeless].tolist()
+                short = self._cluster.format_amount(resource, sum(gaps) + amount * (homeless - len(gaps)))
+                message = f"{'even when empty, ' * never}the {self._cluster.host_noun}s that suit it are {short} {resource} short"
+                found.append(_blocker("hosts", message, never=never, resource=resource, short=short))
+        return found
+
+
+def _suiting(placer: Placer, member: Workload) -> Mask | None:
+    """The hosts that pass the filters whose verdict no other workload and no measurement can change."""
+    if not (pipeline := placer.pipeline_for(member)):
+        return None
+    everyone = Survivors(len(placer.cluster.names))
+    suiting = everyone.mask
+    for state in pipeline.readiness.steps:
+        bound = pipeline.filters.get(state.spec.label)
+        lasting = state.kind == "filter" and not state.knowledge and bound and bound.step.reads is Reads.FIXED
+        if bound and lasting and bound.step.applies(member) and (columns := bound.judge(member, everyone)):
+            suiting = suiting & ~columns[REFUSED]
+    return suiting
+
+
+def _blocker(by: str, message: str, *, never: bool = False, **figures: str) -> Report:
+    return {"by": by, "message": message, "never": never, **figures}
