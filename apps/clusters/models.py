@@ -17,7 +17,7 @@ class Cluster(models.Model):
     live = models.BooleanField(default=False)  # it has a `link`, and its hosts and workloads come by that
     version = models.BigIntegerField(default=0)
     summary = models.JSONField(default=dict)  # of that version, so that lists need no snapshot
-    changes_since_checkpoint = models.IntegerField(default=0)  # a large one counts as many
+    changes_since_checkpoint = models.FloatField(default=0)  # a large one counts as many
     created = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -22,7 +22,7 @@ from restow.framework import Change, RestowError, Scores, Snapshot
 from restow.runtime.clusters import apply, rebuilt
 
 MAX_CACHED = 8  # clusters in each process
-CHECKPOINT_EVERY = 1000  # changes
+CHECKPOINT_EVERY = 1000  # changes, in a cluster of up to ten times as many records
 
 _APPEND = "INSERT INTO clusters_logentry (cluster_id, version, data, created) VALUES (%s, %s, %s, %s)"
 _PUBLISH = """UPDATE clusters_cluster
@@ -78,7 +78,9 @@ class State:
         self.version += 1
         now = connection.ops.adapt_datetimefield_value(timezone.now())
         execute(_APPEND, self.cluster.pk, self.version, packed or pack(change), now)
-        weight = min(1 + len(change.put) // 10 + len(change.assign) // 50, CHECKPOINT_EVERY // 3)
+        # A checkpoint is due when following the log would take about as long as loading it.
+        scale = max(1, len(self.snapshot.records) / 10 / CHECKPOINT_EVERY)
+        weight = min((1 + len(change.put) / 10 + len(change.assign) / 50) / scale, CHECKPOINT_EVERY / 3)
         execute(_PUBLISH, self.version, json.dumps(summarize(self.snapshot)), weight, self.cluster.pk)
 
 

@@ -17,7 +17,7 @@ from apps.placement.engines import Engine, choose_revisions
 from apps.placement.models import Source
 from apps.placement.records import TOP_HOSTS, packed_candidates
 from apps.site.problems import problem
-from apps.site.sql import one
+from apps.site.sql import insert, one
 from restow.framework import InputError, Record, RestowError
 from restow.runtime.decision import Decision
 
@@ -67,5 +67,5 @@ def advise(
         report |= {"subject": subject, "candidates": packed_candidates(candidates, snapshot.row_of)}
         row = engine.row(decision, report, source=Source.ADVICE)
     if keep:
-        row.save(force_insert=True)
+        insert([row])
     return decision, engine

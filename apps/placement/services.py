@@ -18,6 +18,7 @@ from apps.runs import services as runs
 from apps.runs.leases import Lease
 from apps.runs.models import Kind, Run
 from apps.site.errors import ConflictError
+from apps.site.sql import insert
 from restow.framework import Change, Document, InputError, Reading, Snapshot
 from restow.runtime.clusters import read_cluster
 
@@ -75,7 +76,7 @@ def let_others_write() -> None:
 
 def store_batch(state: store.State, rows: Sequence[Decision]) -> None:
     """Store decisions that were made one after another, and that the snapshot already shows."""
-    Decision.objects.bulk_create(rows)
+    insert(rows)
     real = [row for row in rows if not row.dry_run]
     if placed := [(row.workload, row.host) for row in real if row.host]:
         state.log(Change(assign=list(placed)))
@@ -111,7 +112,7 @@ def place_one(
         row = engine.row(decision, report, cluster_version=state.version + 1, idempotency_key=key)
         change.assign = [(name, workload.host)]
         state.log(change)
-        row.save(force_insert=True)
+        insert([row])
         activity.count(cluster.pk, [row.outcome])
     return row
 

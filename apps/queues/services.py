@@ -57,7 +57,10 @@ def save_settings(
     with store.writing(cluster) as state:
         if only and based_on and based_on != tag_of(state.snapshot.records.get(only)):
             raise StaleError(f"Somebody has changed {only[1]} meanwhile.")
-        _commit(state, Change(put=reading.records))
+        _commit(
+            state,
+            Change(put=[each for each in reading.records if each != state.snapshot.records.get(each.key)]),
+        )
     return reading.records, reading.notes
 
 

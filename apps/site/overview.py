@@ -45,7 +45,7 @@ def overview(request: HttpRequest) -> HttpResponse:
 
 def search(request: HttpRequest) -> HttpResponse:
     text = request.GET.get("q", "").strip()
-    context: dict[str, Any] = {"text": text}
+    context: dict[str, Any] = {"searched": text}
     if text:
         clusters = list(Cluster.objects.all())
         context["pipelines"] = pipelines.all_current().filter(name__icontains=text)[:MATCHES]

@@ -88,6 +88,9 @@ class Inventory:
     def counts(self) -> dict[str, int]:
         return {kind: len(records) for kind, records in sorted(self._kinds.items()) if records}
 
+    def __len__(self) -> int:
+        return sum(map(len, self._kinds.values()))
+
     def __iter__(self) -> Iterator[Record]:
         for _, records in sorted(self._kinds.items()):
             yield from records.values()

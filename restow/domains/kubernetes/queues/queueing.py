@@ -28,10 +28,14 @@ _LONG_AGO = datetime.fromtimestamp(0, UTC)
 
 class KubeQueueing(Queueing):
     def __init__(self, records: Inventory, workloads: dict[str, PodWorkload]) -> None:
+        super().__init__()
         self.records, self._workloads = records, workloads
         self.pods: defaultdict[Key, set[str]] = defaultdict(set)  # names, by what they would be queued as
         self.touched: set[Key] = set()  # since the last `enlist`
-        self._rebuild()
+        self._claims: dict[Key, kueue.Workload] = {}
+        self.queues, self.local_queues = build_queues(records), _local_queues(records)
+        for name, record in records.of(kueue.Workload).items():
+            self._replace(name, record)
 
     def note(self, pod: PodWorkload, *, present: bool) -> None:
         assert pod.gang
@@ -43,14 +47,13 @@ class KubeQueueing(Queueing):
     def revise(self, changed: Mapping[Key, Record | None]) -> None:
         """The records are already in place."""
         kinds = {kind for kind, _ in changed}
-        if kinds & _ORDERING:
-            self._rebuild()
-            return
         for key, record in changed.items():
             if key[0] == "Workload":
                 self._replace(key[1], record)
             elif key[0] == "Job":
                 self._touch(key)
+        for gang in list(self._displaced(changed)) if kinds & _ORDERING else ():
+            self._replace(gang.name, gang.record)
         if kinds & KINDS - {"Workload"}:
             self.queues = build_queues(self.records)
             for gang in self.gangs.values():
@@ -168,16 +171,13 @@ class KubeQueueing(Queueing):
             and job.key not in self._claims
         ][:10]
 
-    def _rebuild(self) -> None:
-        super().__init__()
-        self._claims: dict[Key, kueue.Workload] = {}
-        self.queues = build_queues(self.records)
-        self.local_queues = {
-            name: each.spec.cluster_queue for name, each in self.records.of(kueue.LocalQueue).items()
-        }
-        for name, record in self.records.of(kueue.Workload).items():
-            self._replace(name, record)
-        self.touched.update(self.pods)
+    def _displaced(self, changed: Mapping[Key, Record | None]) -> Iterator[Gang]:
+        """Those whose queue or priority is now another."""
+        before, self.local_queues = self.local_queues, _local_queues(self.records)
+        for name in {name for name, _ in before.items() ^ self.local_queues.items()}:
+            yield from self.local_lines.get(name, ())
+        if classes := {name for kind, name in changed if kind.endswith("PriorityClass")}:
+            yield from (gang for gang in self.gangs.values() if _class_name(gang.record) in classes)
 
     def _replace(self, name: str, record: Any) -> None:
         if gang := self.gangs.get(name):
@@ -251,6 +251,10 @@ class KubeQueueing(Queueing):
     def _tied(self, workload: PodWorkload, flavors: Flavors) -> PodWorkload:
         found = map(self.records.of(kueue.ResourceFlavor).get, sorted(set(flavors.values())))
         return flavoring.tied(workload, filter(None, found))
+
+
+def _local_queues(records: Inventory) -> dict[str, str]:
+    return {name: each.spec.cluster_queue for name, each in records.of(kueue.LocalQueue).items()}
 
 
 def _class_name(record: kueue.Workload) -> str:
