@@ -1,6 +1,6 @@
 FROM python:3.12-slim
 COPY . /source
-RUN pip install --no-cache-dir --constraint /source/constraints.txt /source \
+RUN pip install --no-cache-dir --constraint /source/constraints.txt "/source[openstack]" \
     && rm -r /source \
     && useradd --create-home --uid 10001 restow
 USER 10001

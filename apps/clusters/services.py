@@ -104,7 +104,11 @@ def run_import(lease: Lease) -> None:
             state.commit(change)
         state.enlist()
         nudge(state)
-        summary = {key: count for key, count in store.summarize(state.snapshot).items() if key != "use"}
+        summary = {
+            key: count
+            for key, count in store.summarize(state.snapshot).items()
+            if key not in ("use", "fields")
+        }
         result = summary | {"imported": Inventory(change.put).counts(), "removed": len(change.remove)}
         lease.succeed(result, notes + state.snapshot.warnings(), done=len(reading.records))
 

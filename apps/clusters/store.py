@@ -7,8 +7,9 @@ behind a lock, and catches up from the log before it reads or writes.
 import json
 import threading
 import time
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from typing import Any, NoReturn
 
 from django.db import Error, connection, transaction
@@ -21,6 +22,7 @@ from apps.site.sql import execute
 from restow.framework import Change, RestowError, Scores, Snapshot
 from restow.runtime.clusters import apply, rebuilt
 
+MAX_OFFERED = 20_000  # hosts, beyond which those of earlier callers are forgotten
 MAX_CACHED = 8  # clusters in each process
 CHECKPOINT_EVERY = 1000  # changes, in a cluster of up to ten times as many records
 
@@ -55,6 +57,19 @@ class State:
 
     def apply(self, *changes: Change[Any]) -> None:
         self.adopt(apply(self.cluster.plugin, self.snapshot, *changes))
+
+    def offering(self, hosts: Collection[str]) -> "State":
+        """This version, widened by the hosts that a caller offers and the inventory lacks, if the domain allows that."""
+        version, wider = self.derived.get("wider", (None, self))
+        wider = wider if version == self.version and len(wider.snapshot.names) < MAX_OFFERED else self
+        if not all(map(wider.snapshot.row_of.__contains__, hosts)):
+            unknown = {*hosts, *wider.snapshot.names}.difference(self.snapshot.names)
+            if bare := list(filter(None, map(self.cluster.plugin.bare_host, sorted(unknown)))):
+                wider = copy(self)
+                wider.adopt(rebuilt(self.cluster.plugin, self.snapshot.records, Change(put=bare)))
+                self.derived["wider"] = self.version, wider
+        wider.cluster = self.cluster
+        return wider  # type: ignore[no-any-return]
 
     def commit(self, change: Change[Any]) -> None:
         """Within `writing`, apply a change and store it."""
@@ -147,14 +162,14 @@ def writing(cluster: Cluster) -> Iterator[State]:
 
 
 @contextmanager
-def as_of(cluster: Cluster, version: int) -> Iterator[Snapshot[Any]]:
+def as_of(cluster: Cluster, version: int) -> Iterator[State]:
     """The cluster as it was. The caller must leave it so."""
     if version == cluster.version:
         with reading(cluster) as state:
             if state.version == version:
-                yield state.snapshot
+                yield state
                 return
-    yield State(cluster, version).snapshot
+    yield State(cluster, version)
 
 
 def use_by_host(snapshot: Snapshot[Any]) -> dict[str, Scores]:
@@ -192,6 +207,7 @@ def summarize(snapshot: Snapshot[Any]) -> dict[str, Any]:
         "hosts": len(snapshot.names),
         "workloads": len(snapshot.workloads),
         "pending": snapshot.waiting,
+        "fields": sorted(snapshot.fields),
         "queued": snapshot.queueing.waiting if snapshot.queueing else 0,
         "queues": len(snapshot.queueing.queues) if snapshot.queueing else 0,
         "use": {

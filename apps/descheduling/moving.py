@@ -3,6 +3,7 @@
 import time
 from contextlib import closing
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Q
@@ -15,7 +16,7 @@ from apps.descheduling.outcomes import conclude, conclude_held, tally
 from apps.descheduling.planning import Recheck
 from apps.live.models import Link
 from apps.runs.leases import Lease
-from restow.framework import RestowError
+from restow.framework import RestowError, Snapshot
 from restow.framework.live import BudgetError, Connection, GoneError, LiveError, RefusedError
 from restow.runtime.descheduling.plan import Finding
 
@@ -37,9 +38,7 @@ def carry_out(lease: Lease) -> bool:
         if left:
             link.require_evictions()
         brake = _brake(link) if left else link.staleness
-        waiting = brake or (
-            f"the replacement of {moving.workload} is not ready yet" if moving else _wave(lease, link)
-        )
+        waiting = brake or (f"the move of {moving.workload} has not ended" if moving else _wave(lease, link))
         if timezone.now() - run.created > APPROVAL_LASTS:
             raise RestowError(f"The approval has lapsed after a week: {waiting}.")
         lease.report(waiting=waiting, done=sum(tally(run).values()))
@@ -73,10 +72,10 @@ def _wave(lease: Lease, link: Link) -> str:
         with closing(link.connect()) as connection:
             for finding in wave:
                 if not _claim(
-                    lease, row := rows[finding.workload.name], finding, check.plan.cluster.names, checked_at
+                    lease, row := rows[finding.workload.name], finding, check.plan.cluster, checked_at
                 ):
                     break
-                _evict(connection, row, finding)
+                _evict(connection, row, finding, migrates=check.plan.rules.migrates)
         return ""
     holds = {row: check.hold_on(row) for row in check.rows}
     lately = Eviction.objects.filter(
@@ -91,7 +90,9 @@ def _wave(lease: Lease, link: Link) -> str:
     return ""
 
 
-def _claim(lease: Lease, row: Eviction, finding: Finding, hosts: list[str], checked_at: datetime) -> bool:
+def _claim(
+    lease: Lease, row: Eviction, finding: Finding, cluster: Snapshot[Any], checked_at: datetime
+) -> bool:
     """Store that the eviction is about to be asked for. The link's row keeps other runs out meanwhile."""
     with transaction.atomic():
         link = Link.objects.select_for_update().get(cluster=row.cluster_id)
@@ -100,11 +101,11 @@ def _claim(lease: Lease, row: Eviction, finding: Finding, hosts: list[str], chec
         if _brake(link) or others.filter(Q(landing=Landing.AWAITED) | Q(started__gte=checked_at)).exists():
             return False
         lease.report()
-        expect(row, finding, hosts)
+        expect(row, finding, cluster)
     return True
 
 
-def _evict(connection: Connection, row: Eviction, finding: Finding) -> None:
+def _evict(connection: Connection, row: Eviction, finding: Finding, *, migrates: bool) -> None:
     try:
         connection.evict(finding.workload, finding.destination)
     except RefusedError as error:
@@ -113,4 +114,7 @@ def _evict(connection: Connection, row: Eviction, finding: Finding) -> None:
     except LiveError as error:  # the watcher will see whether it took effect
         Eviction.objects.filter(pk=row.pk, outcome=Outcome.EVICTING).update(detail=str(error))
     else:
-        conclude(row, Outcome.EVICTED)
+        if migrates:
+            Eviction.objects.filter(pk=row.pk, outcome=Outcome.EVICTING).update(replacement=row.workload)
+        else:
+            conclude(row, Outcome.EVICTED)

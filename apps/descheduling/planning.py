@@ -168,8 +168,8 @@ def why_not(plan: Plan, name: str) -> list[Report]:
     """What the plan made of a workload, or of those on a host, and why."""
     run, tables = plan.run, Tables(plan.report["knowledge"])
     revision, placers = _revisions_of(run)
-    with store.as_of(run.cluster, plan.cluster_version) as snapshot:
-        planner = planner_for(run.cluster, snapshot, revision.spec, placers, tables, plan.made_at)
+    with store.as_of(run.cluster, plan.cluster_version) as state:
+        planner = planner_for(run.cluster, state.snapshot, revision.spec, placers, tables, plan.made_at)
     evictions = [
         {"workload": each.workload, "reason": each.reason}
         for each in run.evictions.only("workload", "findings", "run")

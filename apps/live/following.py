@@ -17,7 +17,7 @@ from django.utils import timezone
 
 from apps.clusters import store
 from apps.descheduling import landings
-from apps.live.models import FRESH_FOR, Link
+from apps.live.models import Link
 from apps.live.observing import Observer
 from apps.live.scheduling import Scheduler
 from apps.placement.services import let_others_write
@@ -94,7 +94,10 @@ class Follower:
             self._renew(link)
             intake = take_in(state.snapshot, [each for each in news if not isinstance(each, Heard)])
             observer.take_in(state, intake, in_touch=in_touch)
-            scheduler.turn(state, intake, landings.follow(link, state.snapshot, intake.arrived))
+            progress = landings.follow(link, state.snapshot, intake.arrived)
+            scheduler.turn(state, intake, progress.steering)
+            for name in progress.overdue:
+                scheduler.outbox.abort(name)
 
     def _renew(self, link: Link) -> None:
         """In a transaction, this makes the whole of it depend on holding the link."""
@@ -112,7 +115,7 @@ class Follower:
         """Asked again just before each write."""
         if self._over.is_set() or time.monotonic() > self._held_until:
             return "the watcher has lost its turn"
-        if self._heard.trouble or time.time() - self._heard.at > FRESH_FOR.total_seconds():
+        if self._heard.trouble or time.time() - self._heard.at > self._link.cluster.plugin.fresh_seconds:
             return "the view of the cluster is stale"
         return self._election.obstacle if self._election else "Restow is not a scheduler"
 

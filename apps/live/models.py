@@ -10,8 +10,6 @@ from apps.live.windows import Window
 from apps.site.errors import ConflictError
 from restow.framework.live import Connection
 
-FRESH_FOR = timedelta(seconds=15)
-
 
 def _count(default: int, least: int, most: int, meaning: str) -> "models.IntegerField[int, int]":
     limits = [MinValueValidator(least), MaxValueValidator(most)]
@@ -55,7 +53,8 @@ class Link(models.Model):
         """Why Restow's copy must not be acted on; empty if it is fresh."""
         if self.watcher_until <= (now := timezone.now()):
             return "no watcher is running"
-        return self.trouble or ("" if self.seen and now - self.seen < FRESH_FOR else "the watcher is behind")
+        recent = self.seen and now - self.seen < timedelta(seconds=self.cluster.plugin.fresh_seconds)
+        return self.trouble or ("" if recent else "the watcher is behind")
 
     def connect(self) -> Connection:
         return self.cluster.plugin.connect(self.address)

@@ -1,4 +1,4 @@
-"""A scheduler's writes to the cluster, sent by threads once their decisions are stored."""
+"""The watcher's writes to the cluster, sent by threads once what led to them is stored."""
 
 import logging
 import threading
@@ -47,6 +47,9 @@ class Outbox:
 
     def mark_pending(self, record: Record, message: str, *, fault: bool) -> None:
         self._drafts.append((record.full_name, partial(self._mark_pending, record, message, fault)))
+
+    def abort(self, workload: str) -> None:
+        self._drafts.append((workload, partial(self._connection.abort, workload)))
 
     def send(self) -> None:
         """Call after the commit."""

@@ -1,5 +1,7 @@
 import json
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
 
 from django.db import IntegrityError, transaction
 from django.db.models import Max, QuerySet
@@ -101,7 +103,15 @@ def ensure_default(domain: str) -> str:
 def readiness_checker() -> Callable[[PipelineSpec], Readiness]:
     """Initialises pipelines against the knowledge of this moment, reading each table once."""
     context = Context(None, None, Tables().find, timezone.now())
-    return lambda spec: Readiness(spec, context)
+
+    @cache
+    def context_for(domain: str) -> Context:
+        summaries = Cluster.objects.filter(domain=domain).values_list("summary", flat=True)
+        return replace(
+            context, any_cluster_has={field for summary in summaries for field in summary["fields"]}
+        )
+
+    return lambda spec: Readiness(spec, context_for(spec.domain))
 
 
 def _check_base(spec: PipelineSpec, stored: Revision | None, based_on: int | None) -> None:

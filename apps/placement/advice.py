@@ -3,7 +3,9 @@
 import base64
 import logging
 from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
+import msgspec
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
@@ -13,13 +15,15 @@ from apps.accounts.models import Role, Token, digest_of
 from apps.clusters import store
 from apps.clusters.models import Cluster
 from apps.descheduling.landings import planned_host
+from apps.placement import models
 from apps.placement.engines import Engine, choose_revisions
 from apps.placement.models import Source
-from apps.placement.records import TOP_HOSTS, packed_candidates
+from apps.placement.records import TOP_HOSTS, as_row, roster_of
 from apps.site.problems import problem
-from apps.site.sql import insert, one
+from apps.site.sql import one
 from restow.framework import InputError, Record, RestowError
-from restow.runtime.decision import Decision
+from restow.runtime.decision import Candidates, Decision
+from restow.runtime.placement import ANY_SCHEDULER
 
 
 def endpoint(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
@@ -27,21 +31,30 @@ def endpoint(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
     return login_not_required(csrf_exempt(require_POST(view)))
 
 
-def refusal(request: HttpRequest, cluster: str, pipeline: str) -> HttpResponse | None:
-    """The answer to a caller without a scheduler token for this cluster and pipeline."""
+def caller(request: HttpRequest) -> Token | None:
     scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
     if scheme.lower() == "basic":
         try:
             secret = base64.b64decode(secret).decode().partition(":")[2]
         except ValueError:
-            secret = ""
-    if not (token := one(Token, "digest = %s", digest_of(secret.strip()))) or token.expired:
+            return None
+    token = one(Token, "digest = %s", digest_of(secret.strip()))
+    return token if token and not token.expired else None
+
+
+def refusal(request: HttpRequest, token: Token | None, cluster: str, pipeline: str) -> HttpResponse | None:
+    """The answer to a caller without a scheduler token for this cluster and pipeline."""
+    if not token:
         response = problem(request, 401, "Send a scheduler token as the Basic password.")
         response["WWW-Authenticate"] = 'Basic realm="Restow"'
         return response
     if token.role != Role.SCHEDULER or token.pipeline != pipeline or token.cluster not in ("", cluster):
         return problem(request, 403, "This needs a scheduler token for this pipeline and cluster.")
     return None
+
+
+def reply(body: object, **headers: str) -> HttpResponse:
+    return HttpResponse(msgspec.json.encode(body), content_type="application/json", headers=headers)
 
 
 def cause_of(error: Exception) -> str:
@@ -52,20 +65,50 @@ def cause_of(error: Exception) -> str:
     return f"it failed with {type(error).__name__}"
 
 
+class Advice(NamedTuple):
+    decision: Decision  # with a `refusal` if the hosts could not be judged
+    engine: Engine | None
+    row: models.Decision  # to be stored
+
+
 def advise(
-    cluster: Cluster, pipeline: str, subject: Record, candidates: Mapping[str, float], *, keep: bool = True
-) -> tuple[Decision, Engine]:
-    if cluster.live and (cause := cluster.link.staleness):
-        raise RestowError(f"its view of {cluster} is stale: {cause}")
-    revisions = choose_revisions(cluster, pipeline)
-    with store.reading(cluster) as state:
-        engine, snapshot = Engine.of(state, revisions), state.snapshot
-        if not (workload := snapshot.workload_of(subject)):
+    cluster: Cluster, pipeline: str, subject: Record, candidates: Mapping[str, float], fault: str = ""
+) -> Advice:
+    """A `fault` that the caller has already met is recorded like one that is met here."""
+    engine, revision = None, None
+    with store.reading(cluster) as whole:
+        state = whole.offering(candidates)
+        if not (workload := state.snapshot.workload_of(subject)):
             raise InputError(f"{subject.full_name} has finished, or is being deleted")
-        steer_to = planned_host(cluster, workload) if cluster.live else None
-        decision, report = engine.placer.judge(workload, TOP_HOSTS, candidates=candidates, steer_to=steer_to)
-        report |= {"subject": subject, "candidates": packed_candidates(candidates, snapshot.row_of)}
-        row = engine.row(decision, report, source=Source.ADVICE)
-    if keep:
-        insert([row])
-    return decision, engine
+        try:
+            if fault:
+                raise RestowError(fault)
+            revision = (revisions := choose_revisions(cluster, pipeline))[ANY_SCHEDULER]
+            if cluster.live and (cause := cluster.link.staleness):
+                raise RestowError(f"the view of {cluster} is stale: {cause}")
+            engine = Engine.of(state, revisions)
+        except RestowError as error:
+            decision = Decision(
+                state.snapshot,
+                workload,
+                {},
+                str(error),
+                failed=True,
+                candidates=Candidates.of(candidates, state.snapshot),
+            )
+            report: dict[str, Any] = decision.summary(0) | {"knowledge": {}}
+        else:
+            steer_to = planned_host(cluster, workload) if cluster.live and cluster.plugin.schedules else None
+            decision, report = engine.placer.judge(
+                workload, TOP_HOSTS, candidates=candidates, steer_to=steer_to
+            )
+            report["knowledge"] = engine.knowledge
+        own = {
+            "cluster": cluster,
+            "cluster_version": state.version,
+            "roster_id": roster_of(state),
+            "revision": revision,
+        }
+        return Advice(
+            decision, engine, as_row(decision, report | {"subject": subject}, source=Source.ADVICE, **own)
+        )

@@ -3,7 +3,6 @@
 from datetime import timedelta
 from typing import Any
 
-import msgspec
 from django.db import Error
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
@@ -13,6 +12,7 @@ from apps.clusters.services import find_cluster
 from apps.placement import advice
 from apps.placement.models import Decision, Source
 from apps.site.bodies import raw_body
+from apps.site.sql import insert
 from restow.domains.kubernetes.live.extender import ExtenderCall
 from restow.framework import InputError, Reads, RestowError
 from restow.runtime.placement import ANY_SCHEDULER
@@ -21,24 +21,25 @@ from restow.runtime.placement import ANY_SCHEDULER
 @advice.endpoint
 def extend(request: HttpRequest, cluster: str, pipeline: str, verb: str) -> HttpResponse:
     try:
-        if refusal := advice.refusal(request, cluster, pipeline):
+        if refusal := advice.refusal(request, advice.caller(request), cluster, pipeline):
             return refusal
     except Error:  # with the database away nobody is known, and an empty answer refuses every node
-        return _reply({} if verb == "filter" else [])
+        return advice.reply({} if verb == "filter" else [])
     call = ExtenderCall(raw_body(request))
     try:
         found = find_cluster(cluster, "cluster")
         if found.domain != "kubernetes":
             raise InputError(f"{cluster} is a {found.domain} cluster")
-        return _reply((_filter if verb == "filter" else _prioritize)(call, found, pipeline))
+        return advice.reply((_filter if verb == "filter" else _prioritize)(call, found, pipeline))
     except Exception as error:
         everywhere = dict.fromkeys(call.nodes, f"node(s) were not judged by Restow: {advice.cause_of(error)}")
-        return _reply(call.filtered({}, everywhere) if verb == "filter" else call.prioritized({}))
+        return advice.reply(call.filtered({}, everywhere) if verb == "filter" else call.prioritized({}))
 
 
 def _filter(call: ExtenderCall, cluster: Cluster, pipeline: str) -> dict[str, Any]:
-    decision, engine = advice.advise(cluster, pipeline, call.pod, dict.fromkeys(call.nodes, 0))
-    if decision.refusal:
+    decision, engine, own = advice.advise(cluster, pipeline, call.pod, dict.fromkeys(call.nodes, 0))
+    insert([own])
+    if decision.refusal or not engine:
         raise RestowError(decision.refusal)
     names, known = decision.cluster.names, decision.cluster.row_of
     refused, for_good = (
@@ -68,11 +69,8 @@ def _prioritize(call: ExtenderCall, cluster: Cluster, pipeline: str) -> list[dic
         and latest[:2] == (cluster.pk, Source.ADVICE)
         and timezone.now() - latest[2] < timedelta(seconds=1)
     )
-    decision, _ = advice.advise(cluster, pipeline, pod, dict.fromkeys(call.nodes, 0), keep=not stored)
+    decision, _, own = advice.advise(cluster, pipeline, pod, dict.fromkeys(call.nodes, 0))
+    insert([] if stored else [own])
     hosts = (decision.cluster.names[row] for row in decision.rows.tolist())
     totals = dict(zip(hosts, decision.totals.tolist(), strict=True))
     return call.prioritized({str(decision.host): 1} if decision.steered else totals)
-
-
-def _reply(body: object) -> HttpResponse:
-    return HttpResponse(msgspec.json.encode(body), content_type="application/json")

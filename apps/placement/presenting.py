@@ -54,6 +54,8 @@ def verdict(report: Report, verb: str) -> str:
     if len(report["ranking"]) == 1:
         return f"{went}, the only host that passed every filter."
     winner, second = report["ranking"][:2]
+    if "candidates" in report and not winner["scores"]:
+        return f"{went}, the caller's own first choice among those that passed."
     if winner["total"] == second["total"]:
         return (
             f"{went}, which tied with {second['host']} at {number(winner['total'])} and has the earlier name."
@@ -101,8 +103,9 @@ def _points(lead: float) -> str:
 
 def _decided_by(winner: Report, other: Report) -> str:
     gaps = {step: score - other["scores"][step] for step, score in winner["scores"].items()}
-    step = max(gaps, key=gaps.__getitem__, default=None)
-    return f"; {step} decided it (+{number(gaps[step])})" if step else ""
+    gaps["the caller's own weight"] = winner["total"] - other["total"] - sum(gaps.values())
+    step = max(gaps, key=gaps.__getitem__)
+    return f"; {step} decided it (+{number(gaps[step])})"
 
 
 def funnel(decision: Decision) -> list[dict[str, Any]]:

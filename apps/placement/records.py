@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
 
@@ -32,6 +32,12 @@ def as_row(decision: engine.Decision, report: Report, **fields: Any) -> Decision
     """Completes the report, and wraps it in a row that is yet to be saved."""
     report["hosts"] = decision.offered
     report["requests"] = decision.cluster.requests_of(decision.workload)
+    if called := decision.candidates:  # rows are stored as steps, which compress to almost nothing
+        steps = np.diff(called.rows, prepend=0).astype("<i4")
+        report["candidates"] = [
+            steps.tobytes(),
+            called.weights.astype("<f8").tobytes() if called.weights.any() else b"",
+        ]
     report["refusals"] = [
         (rejection.step, reason, np.packbits(hosts).data)
         for rejection in decision.rejections
@@ -53,14 +59,6 @@ def retract(row: Decision, cause: str) -> None:
     row.report |= {"host": None, "message": f"It was not bound to {row.host}: {cause}"}
     row.host, row.outcome, row.record = "", Outcome.FAILED, pack(row.report)
     row.save(update_fields=["host", "outcome", "record"])
-
-
-def packed_candidates(candidates: Mapping[str, float], row_of: Mapping[str, int]) -> list[bytes]:
-    """A caller's hosts and weights. Rows are stored as steps, which compress to almost nothing."""
-    known = {row_of[host]: weight for host, weight in candidates.items() if host in row_of}
-    weights = np.fromiter(known.values(), "<f8")
-    steps = np.diff(np.fromiter(known, np.int64), prepend=0).astype("<i4")
-    return [steps.tobytes(), weights.tobytes() if weights.any() else b""]
 
 
 def candidates_of(decision: Decision) -> dict[str, float] | None:

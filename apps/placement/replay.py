@@ -23,7 +23,11 @@ class Replay:
 
 def replay(decision: Decision, revision: Revision) -> Replay:
     cluster, record = decision.cluster, decision.report
-    with store.as_of(cluster, decision.cluster_version) as snapshot, snapshot.trying() as assign:
+    candidates = candidates_of(decision)
+    with (
+        store.as_of(cluster, decision.cluster_version) as state,
+        (snapshot := state.offering(candidates or ()).snapshot).trying() as assign,
+    ):
         for name, host in _placed_before(decision):
             assign(snapshot.workloads[name], host)
         if "subject" in record:  # it came with a caller's request, and need not be in the cluster
@@ -38,7 +42,7 @@ def replay(decision: Decision, revision: Revision) -> Replay:
             pipeline = FilterWeigherPipeline(
                 chosen.spec, snapshot, tables.find, cluster_name=cluster.name, now=decision.created
             )
-            return Placer({ANY_SCHEDULER: pipeline}).explain(workload, None, candidates_of(decision))
+            return Placer({ANY_SCHEDULER: pipeline}).explain(workload, None, candidates)
 
         report = under(revision)
         try:

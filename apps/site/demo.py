@@ -3,6 +3,9 @@
 import json
 import random
 
+import msgspec
+from msgspec.structs import replace
+
 from apps.clusters.knowledge import put_table
 from apps.clusters.models import Cluster
 from apps.clusters.services import create_cluster, start_import
@@ -12,6 +15,9 @@ from apps.placement.services import start_placement
 from apps.queues.admitting import run_admission
 from apps.runs.services import execute
 from restow.domains.kubernetes.synthetic import Json, SyntheticCluster, as_list
+from restow.domains.openstack.nova.records import Server
+from restow.domains.openstack.nova.synthetic import synthetic_cloud
+from restow.domains.openstack.steps.steal import COLUMN, TABLE
 from restow.framework import read_documents
 from restow.runtime.specs import parse_pipeline
 
@@ -37,6 +43,7 @@ def load_demo() -> None:
         _save_rebalancing_pipeline(total)
         execute(start_descheduling(cluster, "demo-rebalance", AUTHOR, dry_run=dry_run, simulation=dry_run).pk)
     _fill_queues(cluster)
+    _load_cloud()
 
 
 def _fill_queues(cluster: Cluster) -> None:
@@ -70,6 +77,30 @@ def _fill_queues(cluster: Cluster) -> None:
         )
     _upload(cluster, objects)
     run_admission(cluster.pk)
+
+
+def _load_cloud() -> None:
+    cloud, records = create_cluster("demo-cloud", "nova"), synthetic_cloud(hosts=16, servers=170, seed=7)
+    servers = [each for each in records if isinstance(each, Server)]
+    waiting = [replace(each, name=each.name[::-1], host=None, status="BUILD") for each in servers[:12]]
+    _upload(cloud, msgspec.to_builtins([*records, *waiting]))
+    execute(start_placement(cloud, None, dry_run=False, author=AUTHOR).pk)
+    draws = random.Random(7)
+    rows = [
+        {"workload": each.name, COLUMN: round(draws.uniform(0, 35 if each.host == "compute-01" else 6), 1)}
+        for each in servers
+    ]
+    put_table(
+        TABLE, {"rows": [{"cluster": cloud.name, **row} for row in rows], "max_age_seconds": 365 * 86400}
+    )
+    detector = {"name": "avoid_high_steal_pct", "params": {"maxStealPctOverObservedTimeSpan": 20}}
+    document = {
+        "name": "demo-steal",
+        "domain": "nova",
+        "description": "Moves servers that wait for their CPUs.",
+    }
+    pipelines.save(parse_pipeline(document | {"detectors": [detector], "limits": {"perHost": 4}}), AUTHOR)
+    execute(start_descheduling(cloud, "demo-steal", AUTHOR).pk)
 
 
 def _save_load_aware_pipeline(cluster: Cluster) -> None:

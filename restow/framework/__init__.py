@@ -1,6 +1,6 @@
 """The interface between the engine and its plugins. A step or a domain needs no other import of ours."""
 
-from restow.framework.arrays import Amounts, Mask, Rows, Scores
+from restow.framework.arrays import Amounts, Interned, Mask, Rows, Scores, with_worst
 from restow.framework.documents import Document, read_documents
 from restow.framework.domain import Conversion, Domain, Reading
 from restow.framework.errors import InputError, NotReadyError, Problem, RestowError, suggest
@@ -39,6 +39,7 @@ __all__ = [
     "Hold",
     "InputError",
     "Intent",
+    "Interned",
     "Inventory",
     "Key",
     "Knowledge",
@@ -67,4 +68,5 @@ __all__ = [
     "read_documents",
     "suggest",
     "validate",
+    "with_worst",
 ]

@@ -1,6 +1,7 @@
 """The arrays that steps take and give. Each has one entry per host."""
 
-from typing import Any, TypeAlias
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,3 +10,32 @@ Rows: TypeAlias = NDArray[np.intp]  # positions in a snapshot's columns, ascendi
 Mask: TypeAlias = NDArray[np.bool_]
 Amounts: TypeAlias = NDArray[np.int64]
 Scores: TypeAlias = NDArray[Any]  # whole or fractional numbers
+
+V = TypeVar("V", bound=Hashable)
+
+
+class Interned(Generic[V]):
+    """A column of few distinct values: `values[codes[row]]`."""
+
+    def __init__(self, column: Iterable[V]) -> None:
+        self.code_of: dict[V, int] = {}
+        codes = [self.code_of.setdefault(value, len(self.code_of)) for value in column]
+        self.codes: Rows = np.array(codes, dtype=np.intp)
+        self.values = list(self.code_of)
+
+    def map(self, function: Callable[[V], int]) -> Amounts:
+        return np.array([function(value) for value in self.values], dtype=np.int64)[self.codes]
+
+    def among(self, values: Iterable[V]) -> Mask:
+        wanted = np.zeros(len(self.values), dtype=bool)
+        wanted[[self.code_of[value] for value in values if value in self.code_of]] = True
+        return wanted[self.codes]
+
+
+def with_worst(scores: Scores, multiplier: float, possible: Iterable[float] | None = None) -> Scores:
+    """In place of each NaN, the score that is worst once weighted: of the `possible` ones, or else of the others."""
+    missing = np.isnan(scores)
+    if not missing.any():
+        return scores
+    choices = scores[~missing].tolist() if possible is None else possible
+    return np.where(missing, min(choices, key=lambda score: score * multiplier, default=0), scores)

@@ -9,7 +9,7 @@ from restow.framework.documents import Document
 from restow.framework.errors import InputError
 from restow.framework.eviction import EvictionRules
 from restow.framework.live import Connection
-from restow.framework.snapshot import Change, Inventory, Key, R, Snapshot
+from restow.framework.snapshot import Change, Inventory, Key, R, Record, Snapshot
 from restow.framework.spec import PipelineSpec
 
 
@@ -42,6 +42,11 @@ class Domain(ABC):
     queue_kinds: ClassVar[
         tuple[str, ...]
     ] = ()  # records that define queues, which Restow keeps even for a live cluster
+    fresh_seconds: ClassVar[float] = (
+        15  # how far behind a live cluster Restow's copy may be, and still be acted on
+    )
+    cortex_name: ClassVar[str] = ""  # its `schedulingDomain` in Cortex
+    cortex_steps: ClassVar[Mapping[str, str]] = {}  # where Cortex has other names; an empty one does nothing
     eviction_rules: ClassVar[type[EvictionRules[Any, Any]]]
 
     @abstractmethod
@@ -65,6 +70,14 @@ class Domain(ABC):
         """
         old.records.update(changed)
         return self.snapshot(old.records)
+
+    def read_call(self, spec: Any) -> Record:
+        """The workload that a calling scheduler asks about, from the JSON that describes it; with None, a blank one."""
+        raise InputError(f"no scheduler calls out for {self.name} clusters")
+
+    def bare_host(self, name: str) -> Record | None:
+        """Stands for a host that a calling scheduler offers and the inventory lacks. With None, such a host is refused."""
+        return None
 
     def connect(self, address: Mapping[str, str]) -> Connection:
         """A client for a live cluster. `address` says where its credentials are, and holds none itself."""

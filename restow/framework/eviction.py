@@ -126,6 +126,9 @@ class EvictionRules(ABC, Generic[C, W]):
     """A domain's part in one plan."""
 
     Protections: ClassVar[type[Protections]] = Protections
+    migrates: ClassVar[bool] = (
+        False  # a workload goes as it is to the host that Restow names, and is not replaced
+    )
 
     def __init__(self, cluster: C, now: datetime, checked: bool) -> None:
         self.cluster, self.now, self.checked = cluster, now, checked

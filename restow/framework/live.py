@@ -78,6 +78,10 @@ class Connection(ABC):
     def evict(self, workload: Any, destination: str | None) -> None:
         """Start a workload's move or removal. Only that very workload is touched, never a namesake."""
 
+    def abort(self, workload: str) -> None:
+        """Call off a migration, in a domain whose workloads migrate."""
+        raise NotImplementedError
+
     # Only for a domain that `schedules`
 
     def election(self, scheduler: str, candidate: str, predecessor: str) -> Election:

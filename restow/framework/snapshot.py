@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, KeysView, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
 import msgspec
 import numpy as np
@@ -128,6 +128,12 @@ class Workload:
 W = TypeVar("W", bound=Workload)
 
 
+class Migration(NamedTuple):
+    source: str
+    started: float  # seconds since the epoch, by the cluster's clock
+    state: Literal["running", "completed", "failed"]
+
+
 class Snapshot(ABC, Generic[W]):
     """A cluster at one version. Row `i` of every column is the host `names[i]`.
 
@@ -141,6 +147,7 @@ class Snapshot(ABC, Generic[W]):
     allocatable: dict[str, Amounts]  # by resource
     requested: dict[str, Amounts]
     queueing: "Queueing | None" = None
+    fields: frozenset[str] = frozenset()  # see `Context.require`
 
     def __init__(self, records: Inventory, hosts: Iterable[str]) -> None:
         self.records = records
@@ -179,6 +186,10 @@ class Snapshot(ABC, Generic[W]):
     def unmodelled(self, workload: W) -> list[str]:
         """The workload's constraints that no step checks."""
         return []
+
+    def migration_of(self, name: str) -> Migration | None:
+        """A workload's latest, in a domain whose workloads move and are not replaced."""
+        return None
 
     def notes_on_pending(self, workload: W) -> list[str]:
         """What a reader should know when the workload fits nowhere."""

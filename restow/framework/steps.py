@@ -1,7 +1,7 @@
 """Filters and weighers: functions over the columns of many hosts at once."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum, auto
@@ -46,6 +46,12 @@ class Context:
     find_knowledge: Callable[[str], Knowledge | None]
     now: datetime
     multiplier: float = 1
+    any_cluster_has: Collection[str] = ()  # stands in for `cluster.fields` where there is no cluster
+
+    def require(self, field: str) -> None:
+        """A part of the inventory that not every cluster has. Without it the step is not ready."""
+        if field not in (self.cluster.fields if self.cluster else self.any_cluster_has):
+            raise NotReadyError(f"{'the cluster has no' if self.cluster else 'no cluster has'} {field}")
 
     def knowledge(self, name: str) -> Knowledge:
         """A table that is present, filled and fresh. Otherwise the step is not ready."""
@@ -135,3 +141,7 @@ class Weigher(Step[C, W]):
     def normalize(self, scores: Scores) -> Scores:
         """Rescale the raw scores of the surviving hosts, as a new array."""
         return scores
+
+    def multipliers(self, cluster: C) -> Scores | None:
+        """For hosts that have a multiplier of their own in place of the pipeline's; NaN for the others."""
+        return None

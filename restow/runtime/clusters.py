@@ -31,16 +31,20 @@ class OmittedError(RestowError):
 
 
 def guess_domain(documents: Sequence[Document]) -> Domain:
+    """Of those that read the first document that any reads, the one that reads the most."""
     for document in documents:
-        for domain in domains().values():
-            if domain.recognizes(document):
-                return domain
+        if readers := [domain for domain in domains().values() if domain.recognizes(document)]:
+            return (
+                max(readers, key=lambda each: sum(map(each.recognizes, documents)))
+                if readers[1:]
+                else readers[0]
+            )
     raise _nothing_to_read(documents, "any domain")
 
 
 def read_cluster(domain: Domain, documents: Sequence[Document]) -> Reading[Any]:
     for document in documents:
-        if not document.kind:
+        if not (document.kind or domain.recognizes(document)):
             raise _nothing_to_read([document], "")
     if not any(map(domain.recognizes, documents)):
         raise _nothing_to_read(documents, f"the {domain.name} domain")

@@ -1,9 +1,11 @@
 """The outcome of one placement, as arrays. Text is made only when somebody asks for it."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from itertools import repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +16,18 @@ from restow.runtime.weighing import Opinion
 _NO_ROWS: Rows = np.empty(0, dtype=np.intp)
 
 
+class Candidates(NamedTuple):
+    """A calling scheduler's hosts in its own order, and its weights for them."""
+
+    rows: Rows
+    weights: Scores
+
+    @classmethod
+    def of(cls, weights: Mapping[str, float], cluster: Snapshot[Any]) -> "Candidates":
+        rows = np.fromiter(map(cluster.row_of.get, weights, repeat(-1)), np.intp, len(weights))
+        return cls(rows[rows >= 0], np.fromiter(weights.values(), np.float64, len(weights))[rows >= 0])
+
+
 @dataclass(slots=True)
 class Decision:
     cluster: Snapshot[Any]
@@ -22,6 +36,7 @@ class Decision:
     refusal: str | None = None  # why the hosts were not judged, or not to the end
     failed: bool = False  # a filter broke
     veto: str | None = None
+    candidates: Candidates | None = None
     offered: int = 0
     rejections: list[Rejection] = field(default_factory=list)
     host: str | None = None
@@ -85,6 +100,23 @@ class Decision:
             }
             for place in self.best(limit)
         ]
+
+    def summary(self, top: int | None) -> dict[str, Any]:
+        """As the plain data that every interface shows."""
+        return {
+            "workload": self.workload.name,
+            "host": self.host,
+            "outcome": self.outcome,
+            "message": self.message,
+            "feasible": len(self.rows),
+            "ranking": self.ranking(top),
+            "rejections": self.rejection_counts(),
+            "left_out": self.left_out,
+            "unmodelled": self.cluster.unmodelled(self.workload),
+            "notes": [],
+            "nearest": [],
+            "suggestion": None,
+        }
 
     def rejection_counts(self) -> dict[str, int]:
         counts: dict[str, int] = {}

@@ -5,6 +5,7 @@ import io
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
+from itertools import compress
 from pathlib import Path
 from typing import Protocol
 
@@ -12,6 +13,7 @@ from charset_normalizer import from_bytes
 
 from restow.framework import Document, InputError, read_documents
 from restow.framework.errors import TooLargeError
+from restow.runtime.registry import domains
 
 MAX_BYTES = 512 * 2**20
 _SUFFIXES = tuple(f".{name}{packed}" for name in ("json", "yaml", "yml") for packed in ("", ".gz"))
@@ -57,9 +59,15 @@ class Reader:
         ]
         if not documents:
             raise InputError("holds no JSON or YAML file", source)
-        if not (known := [document for document in documents if document.kind]):
+        readable = [
+            bool(each.kind) or any(domain.recognizes(each) for domain in domains().values())
+            for each in documents
+        ]
+        if not (known := list(compress(documents, readable))):
             return documents
-        if skipped := sorted({document.source for document in documents if not document.kind}):
+        if skipped := sorted(
+            {each.source for each, read in zip(documents, readable, strict=True) if not read}
+        ):
             self.notes.append(f"Skipped objects that have no kind in: {', '.join(skipped[:10])}.")
         return known
 

@@ -18,7 +18,7 @@ from restow.framework import (
     WeigherSpec,
     Workload,
 )
-from restow.runtime.decision import Decision
+from restow.runtime.decision import Candidates, Decision
 from restow.runtime.filtering import REFUSED, BoundFilter, Rejection, Survivors
 from restow.runtime.readiness import Readiness, describe_failure
 from restow.runtime.specs import require_purpose
@@ -57,22 +57,26 @@ class FilterWeigherPipeline:
         if blockers := self.readiness.blockers:
             raise NotReadyError(f"pipeline {self.spec.name} is not ready: {'; '.join(map(str, blockers))}")
 
-    def decide(self, workload: Workload, candidates: Mapping[str, float] | None = None) -> Decision:
+    def decide(
+        self, workload: Workload, candidates: Mapping[str, float] | None = None, among: Mask | None = None
+    ) -> Decision:
         """Judge one workload without changing the cluster.
 
-        `candidates` are a calling scheduler's hosts, best first, with its own weights.
+        `candidates` are a calling scheduler's hosts, best first, with its own weights. `among` only narrows the hosts.
         """
         self.require_ready()
         workload = self.cluster.effective(workload)
         decision = Decision(self.cluster, workload, dict(self._left_out), refusal=workload.hold)
         if workload.hold:
             return decision
-        offered = self._survivors.everyone
+        offered, called = self._survivors.everyone if among is None else among, None
         if candidates is not None:
+            called = Candidates.of(candidates, self.cluster)
             offered = np.zeros_like(offered)
-            offered[[self.cluster.row_of[host] for host in candidates if host in self.cluster.row_of]] = True
+            offered[called.rows] = True
+        decision.candidates = called
         if self._filter(decision, offered):
-            self._weigh(decision, candidates)
+            self._weigh(decision, called)
         return decision
 
     def _filter(self, decision: Decision, offered: Mask) -> int:
@@ -110,16 +114,16 @@ class FilterWeigherPipeline:
                 decision.rejections.append(rejection)
         return bool(veto)
 
-    def _weigh(self, decision: Decision, candidates: Mapping[str, float] | None) -> None:
+    def _weigh(self, decision: Decision, called: Candidates | None) -> None:
         rows = decision.rows = self._survivors.rows
         decision.opinions = weigh_all(self._weighers, decision.workload, rows, decision.left_out)
         totals = np.zeros(len(rows))
-        if candidates is not None:
-            names = [self.cluster.names[row] for row in rows]
-            totals += [candidates[name] for name in names]
+        if called is not None:
+            place = np.zeros(len(self.cluster.names), dtype=np.intp)
+            place[called.rows] = np.arange(len(called.rows))
+            totals = called.weights[place[rows]]
             if not self._weighers:
-                place_of = {name: place for place, name in enumerate(candidates)}
-                decision.order = np.argsort([place_of[name] for name in names])
+                decision.order = np.argsort(place[rows])
             elif self.spec.aggregation == "tanh":
                 totals = np.tanh(totals)
         for opinion in decision.opinions.values():

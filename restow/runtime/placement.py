@@ -97,21 +97,7 @@ class Placer:
         return Decision(self.cluster, workload, {}, refusal)
 
     def report(self, decision: Decision, top: int | None, *, advise: bool = True) -> Report:
-        workload = decision.workload
-        report = {
-            "workload": workload.name,
-            "host": decision.host,
-            "outcome": decision.outcome,
-            "message": decision.message,
-            "feasible": len(decision.rows),
-            "ranking": decision.ranking(top),
-            "rejections": decision.rejection_counts(),
-            "left_out": decision.left_out,
-            "unmodelled": self.cluster.unmodelled(workload),
-            "notes": [],
-            "nearest": [],
-            "suggestion": None,
-        }
+        workload, report = decision.workload, decision.summary(top)
         if not (decision.host or decision.refusal) and (pipeline := self.pipeline_for(workload)):
             report["notes"] = self.cluster.notes_on_pending(workload)
             if advise and not decision.veto:

@@ -16,6 +16,7 @@ from restow.framework import (
     StepSpec,
     validate,
 )
+from restow.runtime.cortex import import_cortex
 from restow.runtime.registry import StepKind, domains, find_domain, find_step
 
 
@@ -131,8 +132,8 @@ def _convert(document: Document) -> Conversion:
         document.kind in ("", "Pipeline") and "name" in document.data()
     ):
         return Conversion([parse_pipeline(document.data())])
-    for domain in domains().values():
-        if found := domain.import_pipelines(document):
+    for importer in (import_cortex, *(domain.import_pipelines for domain in domains().values())):
+        if found := importer(document):
             for spec in found.pipelines:
                 _check_steps(spec)
             return found

@@ -78,6 +78,8 @@ class BoundWeigher:
             raise RestowError("returned NaN or an infinite score")
         if self._tanh:
             scores = np.tanh(scores)
+        if (own := self.step.multipliers(self._cluster)) is not None:
+            return Opinion(raw, scores * np.where(np.isnan(own[rows]), self._multiplier, own[rows]))
         return Opinion(raw, scores if self._multiplier == 1 else scores * self._multiplier)
 
 

@@ -4,7 +4,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from restow.framework import Context, Reads, Rows, Scores, Snapshot, StepParams, Weigher, Workload
+from restow.framework import Context, Reads, Rows, Scores, Snapshot, StepParams, Weigher, Workload, with_worst
 
 
 class Bounds(StepParams):
@@ -40,13 +40,11 @@ class MetricScore(Weigher[Snapshot[Any], Workload]):
 
     def initialize(self, context: Context) -> None:
         scores = context.measurements(self.params.knowledge, self.params.column)
-        missing = np.isnan(scores)
-        possible = scores[~missing].tolist()
+        possible = None
         if bounds := self.params.bounds:
             possible = [bounds.lower_score, bounds.upper_score]
             scores = np.interp(scores, [bounds.lower, bounds.upper], possible)
-        worst = min(possible, key=lambda score: score * context.multiplier, default=0)
-        self._scores = np.where(missing, worst, scores)
+        self._scores = with_worst(scores, context.multiplier, possible)
 
     def cache_key(self, workload: Workload) -> Hashable:
         return None

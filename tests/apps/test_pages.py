@@ -91,7 +91,7 @@ def test_every_decision_replays_to_its_record(api, pages):
 
 
 def test_a_replay_says_when_it_differs(pages, monkeypatch):
-    decision = Decision.objects.filter(outcome="placed").first()
+    decision = Decision.objects.filter(cluster__name="demo", outcome="placed").first()
     monkeypatch.setattr(TaintToleration, "normalize", lambda self, scores: scores)
 
     assert not replay(decision, decision.revision).reproduced

@@ -18,7 +18,11 @@ def test_every_page_is_accessible_and_fits(log_in, server, theme, viewport, requ
         lambda path: server.api.get(path).json(), "demo", "demo-load-aware", "demo-rebalance", "demo-load"
     )
 
-    for name, path in (paths | {"api": "/api/docs/"}).items():
+    cloud_plan = server.results("evictions/?cluster=demo-cloud")[0]["run"]
+
+    for name, path in (
+        paths | {"api": "/api/docs/", "cloud": "/clusters/demo-cloud/", "cloud-plan": f"/plans/{cloud_plan}/"}
+    ).items():
         policy = page.goto(path).headers["content-security-policy"]
         if name == "api":
             expect(page.get_by_text("/api/v1/pipelines/import/")).to_be_visible()

@@ -42,8 +42,8 @@ class Server:
 
         return wait_for(ended, seconds, pause=0.1)
 
-    def load(self, cluster, *files):
-        self.api.post("clusters/", json={"name": cluster, "domain": "kubernetes"}).raise_for_status()
+    def load(self, cluster, *files, domain="kubernetes"):
+        self.api.post("clusters/", json={"name": cluster, "domain": domain}).raise_for_status()
         for file in files:
             body = {"content": file} if isinstance(file, bytes) else {"json": file}
             run = self.finish(self.api.post(f"clusters/{cluster}/import/?replace=false", **body))

@@ -29,6 +29,13 @@ class KubernetesDomain(Domain):
     name = "kubernetes"
     record_type = reduce(operator.or_, KINDS)
     schedules = True
+    cortex_name = "pods"
+    cortex_steps = {
+        "noop": "",
+        "taint": "TaintToleration",
+        "nodeaffinity": "NodeAffinity",
+        "nodecapacity": "NodeResourcesFit",
+    }
     queue_kinds = tuple(kind.__name__ for kind in kueue.SETTINGS)
     eviction_rules = KubeEvictionRules
 

@@ -1,8 +1,7 @@
 """Nodes' labels and taints as columns. Each distinct value is matched once, whatever the node count."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -12,29 +11,9 @@ from restow.domains.kubernetes.objects.pod import PreferredNodes, unready
 from restow.domains.kubernetes.quantity import thousandths, to_amount
 from restow.domains.kubernetes.selectors import BLOCKING, satisfies, untolerated
 from restow.domains.kubernetes.shape import NodeNeeds
-from restow.framework import Amounts, Mask, Rows
-
-V = TypeVar("V", bound=Hashable)
+from restow.framework import Amounts, Interned, Mask
 
 CORDON = Taint("node.kubernetes.io/unschedulable", "NoSchedule")
-
-
-class Interned(Generic[V]):
-    """A column of few distinct values: `values[codes[row]]`."""
-
-    def __init__(self, column: Iterable[V]) -> None:
-        self.code_of: dict[V, int] = {}
-        codes = [self.code_of.setdefault(value, len(self.code_of)) for value in column]
-        self.codes: Rows = np.array(codes, dtype=np.intp)
-        self.values = list(self.code_of)
-
-    def map(self, function: Callable[[V], int]) -> Amounts:
-        return np.array([function(value) for value in self.values], dtype=np.int64)[self.codes]
-
-    def among(self, values: Iterable[V]) -> Mask:
-        wanted = np.zeros(len(self.values), dtype=bool)
-        wanted[[self.code_of[value] for value in values if value in self.code_of]] = True
-        return wanted[self.codes]
 
 
 class NodeColumns:

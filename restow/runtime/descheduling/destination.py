@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from restow.framework import NO_DESTINATION, Candidate, Hold, Intent, Rows, Workload
+from restow.framework import NO_DESTINATION, Candidate, Hold, Intent, Mask, Rows, Workload
 from restow.runtime.decision import Decision
 from restow.runtime.descheduling.plan import Plan, View
 from restow.runtime.placement import Placer
@@ -26,6 +26,8 @@ def find_destination(
     if not (new := cluster.workload_of(rules.replacement(old, None))):
         return _none("nothing would replace it")
     with cluster.supposing(gone=[old]):
+        if rules.migrates:
+            return _name_one(pipeline.decide(new, among=_worthwhile(plan, view, candidate)))
         decision = pipeline.decide(new)
         if not decision.host:
             return _none(str(decision.message))
@@ -42,6 +44,23 @@ def find_destination(
             return Destination(decision.host)
         rows = decision.rows[decision.rows != cluster.row_of[old.host]]
         return Destination(decision.host, rows[candidate.cures(rows)] if candidate.cures else rows)
+
+
+def _worthwhile(plan: Plan, view: View, candidate: Candidate) -> Mask:
+    """Where Restow names the host, it may simply choose among those that do the job."""
+    cluster, old = plan.cluster, candidate.workload
+    hosts = plan.healthy & (candidate.cures(cluster.all_rows) if candidate.cures else True)
+    earlier = view.recent_move(old, view.protections.no_return_seconds)
+    hosts[
+        [cluster.row_of[name] for name in (old.host, earlier and earlier.source) if name in cluster.row_of]
+    ] = False
+    return hosts
+
+
+def _name_one(decision: Decision) -> Destination | Hold:
+    if not decision.host:
+        return _none(str(decision.message) if decision.offered else "no other host would cure this")
+    return Destination(decision.host, decision.rows)
 
 
 def _fault(decision: Decision, plan: Plan, view: View, candidate: Candidate) -> Hold | None:

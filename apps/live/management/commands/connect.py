@@ -21,6 +21,17 @@ class Command(BaseCommand):
         where.add_argument(
             "--in-cluster", action="store_true", help="Use the service account of Restow's pod."
         )
+        where.add_argument("--cloud", help="An OpenStack cloud, by its name in clouds.yaml.")
+        parser.add_argument("--clouds-file", type=Path, help="By default, where openstacksdk looks for it.")
+        parser.add_argument("--region", default="", help="The cloud's, if it has several.")
+        parser.add_argument(
+            "--poll",
+            type=int,
+            default=15,
+            choices=range(1, 61),
+            metavar="SECONDS",
+            help="Between reads of the cloud.",
+        )
         parser.add_argument("--context", default="", help="By default, the one that is current now.")
         parser.add_argument(
             "--schedule", default="", metavar="SCHEDULER_NAME", help="Bind the pods that name it."
@@ -34,15 +45,14 @@ class Command(BaseCommand):
         if options["pipeline"] and not schedule:
             raise CommandError("--pipeline needs --schedule.", returncode=2)
         migrate()
-        address = (
-            {"kubeconfig": str(kubeconfig.expanduser().absolute()), "context": options["context"]}
-            if kubeconfig
-            else {}
-        )
+        domain, address = "kubernetes", {"kubeconfig": _in_full(kubeconfig), "context": options["context"]}
+        if options["cloud"]:
+            domain, address = "nova", {key: str(options[key]) for key in ("cloud", "region", "poll")}
+            address["clouds"] = _in_full(options["clouds_file"])
         try:
             link = connect(
                 name,
-                "kubernetes",
+                domain,
                 address,
                 options["pipeline"],
                 scheduler=schedule,
@@ -54,3 +64,7 @@ class Command(BaseCommand):
             "may evict"
         ] * link.allow_evictions
         self.stdout.write(f"Connected {name}. Restow {' and '.join(rights) or 'only reads'} there.")
+
+
+def _in_full(path: Path | None) -> str:
+    return str(path.expanduser().absolute()) if path else ""

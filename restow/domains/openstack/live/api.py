@@ -1,0 +1,113 @@
+"""HTTP to Nova and Placement. openstacksdk signs in and finds the endpoints; our own allow-lists decode the replies."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import parse_qs, urlsplit
+
+import msgspec
+from keystoneauth1.exceptions import ClientException
+from openstack.config import OpenStackConfig
+from openstack.exceptions import ConfigException
+
+from restow.framework import InputError
+from restow.framework.documents import without_nul
+from restow.framework.live import GoneError, LiveError, RefusedError
+
+T = TypeVar("T")
+
+VERSIONS = {"compute": "2.64", "placement": "1.39"}
+PAGE = 1000
+SECONDS = 25
+
+
+class _Link(msgspec.Struct):
+    rel: str
+    href: str
+
+
+class Api:
+    def __init__(self, address: Mapping[str, str]) -> None:
+        """`address` names a `cloud`, and perhaps the `clouds` file and a `region`."""
+        if (path := address.get("clouds")) and not Path(path).is_file():
+            raise InputError("there is no such file", path)
+        try:
+            config = OpenStackConfig(config_files=[path] if path else None, load_envvars=False)
+            self._cloud = config.get_one(address["cloud"], region_name=address.get("region", ""))
+            self._session = self._cloud.get_session()
+        except (ConfigException, ClientException) as error:
+            raise InputError(str(error), path or "clouds.yaml") from None
+        except Exception as error:  # whose text may quote the file, and so a secret
+            raise InputError(
+                f"cannot be read as a clouds.yaml ({type(error).__name__})", path or ""
+            ) from None
+        self.address = {**address, "clouds": str(config.config_filename or "")}
+
+    def call(self, service: str, method: str, path: str, body: object = None, **query: Any) -> bytes:
+        endpoint = {
+            "service_type": service,
+            "interface": self._cloud.get_interface(service),
+            "region_name": self._cloud.get_region_name(service),
+        }
+        try:
+            reply = self._session.request(
+                path,
+                method,
+                json=body,
+                params=query,
+                headers={"OpenStack-API-Version": f"{service} {VERSIONS[service]}"},
+                endpoint_filter=endpoint,
+                endpoint_override=self._cloud.get_endpoint(service),
+                timeout=SECONDS,
+                raise_exc=False,
+                redirect=False,
+                log=False,
+            )
+        except ClientException as error:
+            raise LiveError(f"cannot reach {service}: {error}") from None
+        if reply.status_code < 300:
+            return without_nul(reply.content)
+        kind = (
+            GoneError
+            if reply.status_code == 404
+            else RefusedError
+            if 400 <= reply.status_code < 500
+            else LiveError
+        )
+        raise kind(
+            f"{service} answered {reply.status_code} to {method} {path}: {' '.join(reply.text.split())[:300]}"
+        )
+
+    def get(self, service: str, path: str, key: str, kind: type[T], **query: Any) -> T:
+        return _part(self.call(service, "GET", path, **query), key, kind, path)
+
+    def listed(self, path: str, key: str, kind: type[T], **query: Any) -> Iterator[T]:
+        """Of a next link only the marker is used, so that the token goes to no address but the catalogue's."""
+        while True:
+            body = self.call("compute", "GET", path, limit=PAGE, **query)
+            yield from _part(body, key, list[kind], path)  # type: ignore[valid-type]
+            links = _part(body, f"{key}_links", list[_Link], path, b"[]")
+            if not (
+                markers := [
+                    m
+                    for link in links
+                    if link.rel == "next"
+                    for m in parse_qs(urlsplit(link.href).query).get("marker", ())
+                ]
+            ):
+                return
+            if markers[0] == query.get("marker"):
+                raise LiveError(f"the pages of {path} go round in a circle")
+            query["marker"] = markers[0]
+
+    def close(self) -> None:
+        self._session.session.close()
+
+
+def _part(body: bytes, key: str, kind: type[T], path: str, default: bytes = b"null") -> T:
+    try:
+        return msgspec.json.decode(
+            msgspec.json.decode(body, type=dict[str, msgspec.Raw]).get(key, default), type=kind
+        )
+    except msgspec.DecodeError as error:
+        raise LiveError(f"the reply to {path} cannot be read: {key}: {error}") from None

@@ -1,0 +1,165 @@
+"""OpenStack has no watch. Each poll asks for what changed, and now and then for everything."""
+
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+import msgspec
+
+from restow.domains.openstack.live.api import PAGE, Api
+from restow.domains.openstack.nova import reading, records, replies
+from restow.domains.openstack.nova.records import Resource, Stock
+from restow.framework.live import Listed, News
+
+EVERYTHING_SECONDS = 900
+CLOCK_SLACK = timedelta(minutes=5)  # between Nova's clock and ours
+MIGRATIONS_FOR = timedelta(days=2)
+
+_CLASSES: dict[str, Resource] = {"VCPU": "cpu", "MEMORY_MB": "memory", "DISK_GB": "disk"}
+
+
+class _Stock(msgspec.Struct):
+    total: int
+    reserved: int
+    allocation_ratio: float
+    max_unit: int
+
+
+class _Listed(msgspec.Struct):
+    uuid: str
+    generation: int
+
+
+class _Provider(NamedTuple):
+    generation: int
+    inventories: dict[Resource, Stock]
+    used: dict[Resource, int]
+    traits: tuple[str, ...]
+
+
+class Poller:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._servers: dict[str, records.Server] = {}
+        self._providers: dict[str, _Provider] = {}
+        self._unsettled: set[str | None] = set()  # hosts whose servers changed in the last poll
+        self._since, self._everything_due = datetime.now(UTC), 0.0
+
+    def poll(self) -> list[News]:
+        """All or nothing: a poll that fails half way must not make anything look deleted."""
+        began, everything, api = datetime.now(UTC), time.monotonic() > self._everything_due, self._api
+        since = {"changes-since": f"{self._since - CLOCK_SLACK:%Y-%m-%dT%H:%M:%SZ}"}
+        # Before the servers, so that one whose migration has ended is seen where that left it.
+        window = {"changes-since": f"{began - MIGRATIONS_FOR:%Y-%m-%dT%H:%M:%SZ}"} if everything else since
+        migrations = api.listed(
+            "/os-migrations", "migrations", replies.Migration, migration_type="live-migration", **window
+        )
+        latest = {
+            each.instance_uuid: each.record() for each in sorted(migrations, key=lambda each: each.created_at)
+        }
+        listed = api.listed(
+            "/servers/detail", "servers", replies.Server, all_tenants=1, **{} if everything else since
+        )
+        changed = {each.id: each.record() for each in listed}
+        servers = {
+            name: each
+            for name, each in (changed if everything else self._servers | changed).items()
+            if each.status != "DELETED"
+        }
+        touched = {
+            each.host
+            for name in changed.keys() | (self._servers.keys() - servers.keys())
+            if self._servers.get(name) != servers.get(name)
+            for each in (self._servers.get(name), servers.get(name))
+            if each
+        }
+        hosts = self._hypervisors(servers, None if everything else touched | self._unsettled)
+        aggregates = [
+            each.record()
+            for each in api.get("compute", "/os-aggregates", "aggregates", list[replies.Aggregate])
+        ]
+        groups = list(self._groups())
+        news: list[News] = [
+            *hosts,
+            *aggregates,
+            *groups,
+            *(servers[name] for name in changed if name in servers),
+            *latest.values(),
+        ]
+        whole: dict[str, Sequence[records.Named]] = {
+            "Hypervisor": hosts,
+            "Aggregate": aggregates,
+            "ServerGroup": groups,
+        }
+        news += (Listed(kind, {each.name for each in own}) for kind, own in whole.items())
+        news += [Listed("Server", set(servers)), *[Listed("LiveMigration", set(latest))] * everything]
+        self._servers, self._since, self._unsettled = servers, began, touched
+        if everything:
+            self._everything_due = time.monotonic() + EVERYTHING_SECONDS
+        return news
+
+    def _hypervisors(
+        self, servers: dict[str, records.Server], touched: set[str | None] | None
+    ) -> list[records.Hypervisor]:
+        """A provider is read again when its generation rises, or its servers change: freeing raises none."""
+        found = reading.schedulable(
+            self._api.listed("/os-hypervisors/detail", "hypervisors", replies.Hypervisor)
+        )
+        listed = self._api.get("placement", "/resource_providers", "resource_providers", list[_Listed])
+        generations, hosts = (
+            {each.uuid: each.generation for each in listed},
+            {str(each.id): each for each in found},
+        )
+        self._providers = {
+            uuid: known
+            for uuid, known in self._providers.items()
+            if touched is not None
+            and uuid in hosts
+            and hosts[uuid].service.host not in touched
+            and known.generation == generations.get(uuid)
+        }
+        with ThreadPoolExecutor(4) as pool:
+            due = [uuid for uuid in hosts if uuid in generations and uuid not in self._providers]
+            self._providers |= zip(
+                due, pool.map(lambda uuid: self._provider(uuid, generations[uuid]), due), strict=True
+            )
+        use = reading.use_by_host(servers.values())
+        return [
+            reading.with_use(each.record(inventories=own.inventories, traits=own.traits), own.used, use)
+            if (own := self._providers.get(uuid))
+            else each.record()
+            for uuid, each in hosts.items()
+        ]
+
+    def _provider(self, uuid: str, generation: int) -> _Provider:
+        path = f"/resource_providers/{uuid}"
+        stocks = self._api.get("placement", f"{path}/inventories", "inventories", dict[str, _Stock])
+        usages = self._api.get("placement", f"{path}/usages", "usages", dict[str, int])
+        traits = self._api.get("placement", f"{path}/traits", "traits", list[str])
+        own = {name: resource for name, resource in _CLASSES.items() if name in stocks}
+        inventories = {
+            resource: Stock(*msgspec.structs.astuple(stocks[name])) for name, resource in own.items()
+        }
+        return _Provider(
+            generation,
+            inventories,
+            {resource: usages.get(name, 0) for name, resource in own.items()},
+            tuple(sorted(traits)),
+        )
+
+    def _groups(self) -> Iterator[records.ServerGroup]:
+        """These page by offset, and Nova may cap a page below what is asked for."""
+        offset = 0
+        while page := self._api.get(
+            "compute",
+            "/os-server-groups",
+            "server_groups",
+            list[replies.ServerGroup],
+            all_projects=1,
+            limit=PAGE,
+            offset=offset,
+        ):
+            yield from (each.record() for each in page)
+            offset += len(page)

@@ -1,0 +1,226 @@
+"""A cloud as columns."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Literal
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from restow.domains.openstack.nova.records import (
+    Aggregate,
+    Hypervisor,
+    LiveMigration,
+    Resource,
+    Server,
+    ServerGroup,
+)
+from restow.framework import Amounts, Interned, Inventory, Mask, Scores, Snapshot, Workload
+from restow.framework.snapshot import Migration
+
+RESOURCES: tuple[Resource, ...] = ("cpu", "memory", "disk")
+# The parts of the inventory that a step may require
+HYPERVISORS, CAPACITY, TRAITS = "inventory of hypervisors", "capacity of hypervisors", "traits"
+CPU_FEATURES, ALLOWED_PROJECTS = "CPU features", "allowed projects"
+
+_UNCHECKED = (
+    "hw:numa_",
+    "hw:mem_page_size",
+    "pci_passthrough:",
+    "resources",
+    "aggregate_instance_extra_specs:",
+    "accel:",
+)
+_ENDS: dict[str, Literal["completed", "failed"]] = {
+    "completed": "completed",
+    **dict.fromkeys(("error", "failed", "cancelled"), "failed"),
+}
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Instance(Workload):
+    server: Server
+    group: ServerGroup | None
+
+    @property
+    def owner(self) -> str:
+        return f"server group {self.group.name}" if self.group else self.name
+
+    @property
+    def state(self) -> Literal["ready", "unready"]:
+        return "ready" if self.server.status in ("ACTIVE", "") and not self.server.task_state else "unready"
+
+
+class Cloud(Snapshot[Instance]):
+    workload_kind = "Server"
+
+    def __init__(self, records: Inventory) -> None:
+        known = records.of(Hypervisor)
+        super().__init__(records, known)
+        hosts = self.hypervisors = [known[name] for name in self.names]
+        self.known: Mask = np.array([host.state != "unknown" for host in hosts], dtype=bool)
+        self.allocatable = {name: self.stock(name, "capacity") for name in RESOURCES}
+        self.requested = {
+            name: np.array([host.untracked.get(name, 0) for host in hosts], dtype=np.int64)
+            for name in RESOURCES
+        }
+        self.stocked: dict[str, Mask] = {
+            name: np.array([name in host.inventories for host in hosts], dtype=bool) for name in RESOURCES
+        }
+        self.tenants = np.zeros(len(hosts), dtype=np.int64)
+        self.traits = Interned(None if host.traits is None else frozenset(host.traits) for host in hosts)
+        self.multipliers = lru_cache(8)(self._multipliers)
+        present = {
+            HYPERVISORS: self.known.any(),
+            CAPACITY: self.stocked["memory"].any(),
+            TRAITS: any(host.traits is not None for host in hosts),
+            CPU_FEATURES: any(host.cpu_info.features is not None for host in hosts),
+            ALLOWED_PROJECTS: any(host.allowed_projects is not None for host in hosts),
+        }
+        self.fields = frozenset(name for name, there in present.items() if there)
+        self._groups = {
+            member: group for group in records.of(ServerGroup).values() for member in group.members
+        }
+        self._rows: dict[str, int] = {}  # of the servers that the columns show
+        for server in records.of(Server).values():
+            self._admit(server)
+
+    def workload_of(self, record: Server) -> Instance | None:
+        if not record.host and record.status not in ("", "BUILD"):  # shelved, or it never got one
+            return None
+        group = record.group or self._groups.get(record.name)
+        alike = replace(
+            record, name=record.name if group else "-", host=None, instance_name="", last_move=None
+        )
+        return Instance(
+            name=record.name,
+            host=record.host or None,
+            signature=msgspec.msgpack.encode(alike),
+            requests=record.amounts,
+            namespace=record.project,
+            server=record,
+            group=group,
+        )
+
+    def stock(self, resource: Resource, figure: str, otherwise: float = 0) -> Scores:
+        """One figure of each host's inventory."""
+        values = (getattr(host.inventories.get(resource), figure, None) for host in self.hypervisors)
+        return np.array([otherwise if value is None else value for value in values], dtype=type(otherwise))
+
+    def named(self, hosts: Iterable[str]) -> Mask:
+        mask = np.zeros(len(self.names), dtype=bool)
+        mask[[self.row_of[host] for host in hosts if host in self.row_of]] = True
+        return mask
+
+    def in_aggregate(self, name: str) -> Mask:
+        found = self.records.of(Aggregate).get(name)
+        return self.named(found.hosts if found else ())
+
+    def peers(self, server: Instance) -> Amounts:
+        """On each host, the other members of its group. A request may know of some that the inventory lacks yet."""
+        assert server.group
+        rows = [
+            self._rows[name] for name in server.group.members if name != server.name and name in self._rows
+        ]
+        listed = self.named(server.group.hosts)
+        if (own := self.row_running(server)) is not None:
+            listed[own] = False
+        return np.maximum(np.bincount(np.array(rows, dtype=np.intp), minlength=len(self.names)), listed)
+
+    def row_running(self, server: Instance) -> int | None:
+        return self._rows.get(server.name)
+
+    @cached_property
+    def zones(self) -> Interned[str | None]:
+        """A known host in no zone's aggregate is in Nova's default zone."""
+        aggregates = self.records.of(Aggregate).values()
+        zones = {
+            host: each.availability_zone
+            for each in aggregates
+            if each.availability_zone
+            for host in each.hosts
+        }
+        return Interned(
+            zones.get(name, "nova" if known else None)
+            for name, known in zip(self.names, self.known, strict=True)
+        )
+
+    def metadata(self, prefix: str) -> dict[str, set[str]]:
+        """By host, the comma-separated values that its aggregates have under keys that start so."""
+        values = defaultdict[str, set[str]](set)
+        for aggregate in self.records.of(Aggregate).values():
+            stated = {
+                part.strip()
+                for key, text in aggregate.metadata.items()
+                if key.startswith(prefix)
+                for part in text.split(",")
+            }
+            for host in aggregate.hosts if stated else ():
+                values[host] |= stated
+        return values
+
+    def labels_of(self, row: int) -> dict[str, str]:
+        host = self.hypervisors[row]
+        labels = {
+            "zone": self.zones.values[self.zones.codes[row]],
+            "type": host.hypervisor_type,
+            "arch": host.cpu_info.arch,
+        }
+        return {key: value for key, value in labels.items() if value} | {
+            name: "trait" for name in host.traits or () if name.startswith("CUSTOM_")
+        }
+
+    def restrictions_of(self, row: int) -> list[str]:
+        host = self.hypervisors[row]
+        return [word for word in (host.state, host.status) if word not in ("up", "enabled")]
+
+    def format_amount(self, resource: str, amount: int) -> str:
+        return f"{amount}{ {'memory': 'Mi', 'disk': 'Gi'}.get(resource, '') }"
+
+    def unmodelled(self, workload: Instance) -> list[str]:
+        specs = workload.server.flavor.extra_specs.items()
+        return [
+            f"extra spec {key}"
+            for key, value in specs
+            if key.startswith(_UNCHECKED) or (key == "hw:cpu_policy" and value != "shared")
+        ]
+
+    def migration_of(self, name: str) -> Migration | None:
+        if not (found := self.records.of(LiveMigration).get(name)):
+            return None
+        return Migration(found.source, found.started.timestamp(), _ENDS.get(found.status, "running"))
+
+    def warnings(self) -> list[str]:
+        strays = [name for name, each in self.workloads.items() if each.host and each.host not in self.row_of]
+        return (
+            [f"{len(strays)} servers, such as {strays[0]}, run on hosts that are missing."] if strays else []
+        )
+
+    def _occupy(self, workload: Instance, row: int, sign: int) -> None:
+        for resource, amount in workload.requests.items():
+            self.requested[resource][row] += sign * amount
+        self.tenants[row] += sign
+        if sign > 0:
+            self._rows[workload.name] = row
+        else:
+            self._rows.pop(workload.name, None)
+
+    def _record_of(self, workload: Instance) -> Server:
+        workload.server = replace(workload.server, host=workload.host)
+        return workload.server
+
+    def _multipliers(self, key: str) -> Scores | None:
+        """As in Nova, the lowest of a host's aggregates counts, and none if one is no number."""
+
+        def lowest(values: set[str]) -> float:
+            try:
+                return value if math.isfinite(value := min(map(float, values))) else math.nan
+            except ValueError:
+                return math.nan
+
+        stated = self.metadata(key)
+        return np.array([lowest(stated.get(name, set())) for name in self.names]) if stated else None

@@ -1,0 +1,113 @@
+from collections.abc import Mapping, Sequence
+
+from msgspec import Raw
+from msgspec.structs import replace
+
+from restow.domains.openstack.nova import reading
+from restow.domains.openstack.nova.cloud import Cloud, Instance
+from restow.domains.openstack.nova.records import (
+    Aggregate,
+    Flavor,
+    Hypervisor,
+    LiveMigration,
+    Named,
+    Request,
+    Server,
+    ServerGroup,
+)
+from restow.domains.openstack.nova.request_spec import server_of
+from restow.framework import (
+    Document,
+    Domain,
+    EvictionRules,
+    InputError,
+    Inventory,
+    Mask,
+    Move,
+    PipelineSpec,
+    Protections,
+    Reading,
+    StepSpec,
+    WeigherSpec,
+)
+from restow.framework.live import Connection
+
+_FILTERS = (
+    *("status_conditions", "host_instructions", "requested_destination", "correct_az", "aggregate_metadata"),
+    *("has_enough_capacity", "has_requested_traits", "has_accelerators", "capabilities", "image_properties"),
+    *("instance_group_affinity", "instance_group_anti_affinity"),
+)
+_WEIGHERS = ("RAM", "CPU", "Disk", "ServerGroupSoftAffinity", "ServerGroupSoftAntiAffinity")
+
+
+class MigrationRules(EvictionRules[Cloud, Instance]):
+    migrates = True
+
+    def replacement(self, workload: Instance, host: str | None, last_move: Move | None = None) -> Server:
+        request = Request() if host else Request("live_migrate", str(workload.host))
+        return replace(
+            workload.server, host=host, status="ACTIVE" if host else "", request=request, last_move=last_move
+        )
+
+    def last_move(self, workload: Instance) -> Move | None:
+        """Also one that somebody else made."""
+        migration = self.cluster.migration_of(workload.name)
+        moved = (
+            Move(migration.source, migration.started)
+            if migration and migration.state == "completed"
+            else None
+        )
+        return workload.server.last_move or moved
+
+    def scope(self, selector: str) -> Mask:
+        return self.cluster.named(host.name for host in self.cluster.hypervisors if host.state == "up")
+
+    def safeguard(self, workload: Instance, protections: Protections) -> str | None:
+        server = workload.server
+        if server.never_move or server.locked:
+            return "it is locked" if server.locked else "it is marked restow-never-move"
+        return (
+            None
+            if workload.state == "ready"
+            else f"it is not idle and active, but {server.task_state or server.status}"
+        )
+
+
+class NovaDomain(Domain):
+    name = cortex_name = "nova"
+    record_type = Aggregate | Hypervisor | LiveMigration | Server | ServerGroup
+    eviction_rules = MigrationRules
+    fresh_seconds = 180
+
+    def recognizes(self, document: Document) -> bool:
+        return reading.recognizes(document)
+
+    def read(self, documents: Sequence[Document]) -> Reading[Named]:
+        return reading.read(documents)
+
+    def read_call(self, spec: Raw | None) -> Server:
+        return Server("unnamed", flavor=Flavor(0, 0)) if spec is None else server_of(spec)
+
+    def snapshot(self, records: Inventory) -> Cloud:
+        return Cloud(records)
+
+    def bare_host(self, name: str) -> Hypervisor:
+        return Hypervisor(name, state="unknown")
+
+    def connect(self, address: Mapping[str, str]) -> Connection:
+        try:
+            from restow.domains.openstack.live.connection import CloudConnection
+        except ModuleNotFoundError:
+            raise InputError(
+                "this needs openstacksdk; install Restow with its extra, as in: pip install '.[openstack]'"
+            ) from None
+        return CloudConnection(address)
+
+    def default_pipeline(self) -> PipelineSpec:
+        return PipelineSpec(
+            name="default-nova",
+            domain=self.name,
+            description="What Placement and Nova's default filters check, and Nova's weighers for free resources and groups.",
+            filters=[StepSpec(name=f"filter_{name}") for name in _FILTERS],
+            weighers=[WeigherSpec(name=f"{name}Weigher") for name in _WEIGHERS],
+        )

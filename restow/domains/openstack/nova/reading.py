@@ -1,0 +1,78 @@
+"""A cloud from files: Restow's own records, or saved replies of the compute API."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+import msgspec
+from msgspec import Raw
+from msgspec.structs import replace
+
+from restow.domains.openstack.nova import replies
+from restow.domains.openstack.nova.records import KINDS, Hypervisor, Named, Resource, Server
+from restow.framework import Document, InputError, Reading
+
+_BY_NAME = {kind.__name__.lower(): kind for kind in KINDS}
+
+
+def recognizes(document: Document) -> bool:
+    if document.kind:
+        return document.kind.lower() in _BY_NAME and document.api_version in ("", "v1", "restow/v1")
+    keys = msgspec.json.decode(document.body, type=dict[str, Raw]).keys()
+    return not keys.isdisjoint(replies.Listing.__struct_fields__)
+
+
+def read(documents: Sequence[Document]) -> Reading[Named]:
+    reading, hypervisors = Reading[Named](), list[replies.Hypervisor]()
+    for document in filter(recognizes, documents):
+        if document.kind:
+            reading.records.append(document.decode(_BY_NAME[document.kind.lower()]))
+            continue
+        listing = document.decode(replies.Listing)
+        hypervisors += listing.hypervisors or ()
+        try:
+            for kind, listed in (
+                ("Aggregate", listing.aggregates),
+                ("Server", listing.servers),
+                ("ServerGroup", listing.server_groups),
+            ):
+                reading.records += (each.record() for each in listed or ())
+                reading.dumped_kinds |= set() if listed is None else {kind}
+        except msgspec.ValidationError as error:
+            raise InputError(str(error), document.source) from None
+    if hypervisors:
+        use = use_by_host(each for each in reading.records if isinstance(each, Server))
+        for each in schedulable(hypervisors):
+            stocks, used = each.by_its_own_figures()
+            reading.records.append(with_use(each.record(inventories=stocks), used, use))
+        reading.dumped_kinds.add("Hypervisor")
+        reading.notes.append(
+            "The compute API gives no allocation ratios and no traits. Nova's initial ratios are assumed: 4 for CPUs, and "
+            "1 for the rest. Import the hypervisors together with their servers, or those are counted twice."
+        )
+    if ignored := sorted(
+        {each.kind for each in documents if not (recognizes(each) or each.kind.endswith("List"))}
+    ):
+        reading.notes.append(f"Ignored objects of these kinds: {', '.join(ignored)}.")
+    return reading
+
+
+def schedulable(hypervisors: Iterable[replies.Hypervisor]) -> list[replies.Hypervisor]:
+    """Bare metal has many nodes to a host, and Nova does not call out for it."""
+    return [each for each in hypervisors if each.hypervisor_type != "ironic"]
+
+
+def use_by_host(servers: Iterable[Server]) -> dict[str | None, Counter[str]]:
+    use: defaultdict[str | None, Counter[str]] = defaultdict(Counter)
+    for server in servers:
+        use[server.host].update(server.amounts)
+    return use
+
+
+def with_use(
+    host: Hypervisor, used: Mapping[Resource, int], by_servers: Mapping[str | None, Counter[str]]
+) -> Hypervisor:
+    """So that, with its servers added, the host shows just the use that the cloud reported."""
+    own = by_servers.get(host.name, Counter())
+    return replace(
+        host, untracked={name: amount - own[name] for name, amount in used.items() if amount != own[name]}
+    )

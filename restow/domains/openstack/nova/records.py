@@ -1,0 +1,162 @@
+"""What is kept of a cloud. Memory is in MiB and disks in GiB, as in Nova."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+import msgspec
+
+from restow.framework import Move, Record
+
+Name = Annotated[str, msgspec.Meta(min_length=1, max_length=253, pattern=r"^[^\x00-\x1f]*$")]
+Size = Annotated[int, msgspec.Meta(ge=0, le=2**40)]
+Resource = Literal["cpu", "memory", "disk"]
+
+# Of a flavor's extra specs and an aggregate's metadata, only these bear on scheduling.
+_SPECS = (
+    "capabilities:",
+    "trait",
+    "accel:",
+    "resources",
+    "hw:",
+    "pci_passthrough:",
+    "aggregate_instance_extra_specs:",
+    "hypervisor_",
+)
+_METADATA = ("filter_tenant_id", "ram_weight_", "cpu_weight_", "disk_weight_", "soft_")
+
+
+class Part(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
+    pass
+
+
+class Named(Record, forbid_unknown_fields=True):
+    name: Name
+    api_version: str = msgspec.field(default="", name="apiVersion")
+
+    @property
+    def full_name(self) -> str:
+        return self.name
+
+
+class Stock(Part, frozen=True):
+    """One of a provider's inventories in Placement."""
+
+    total: Size
+    reserved: Size = 0
+    allocation_ratio: Annotated[float, msgspec.Meta(gt=0, le=10_000)] = 1
+    max_unit: Size | None = None
+
+    @property
+    def capacity(self) -> int:
+        return max(0, int((self.total - self.reserved) * self.allocation_ratio))
+
+
+class CpuInfo(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    arch: str | None = None
+    vendor: str | None = None
+    model: str | None = None
+    features: tuple[str, ...] | None = None
+    topology: dict[str, int] | None = None
+
+
+class Hypervisor(Named):
+    """`name` is the compute service's host, which scheduling and migration use."""
+
+    hypervisor_hostname: str = ""
+    hypervisor_type: str = ""
+    hypervisor_version: int | None = None
+    state: Literal["up", "down", "unknown"] = "up"  # unknown: only a calling scheduler has named it
+    status: Literal["enabled", "disabled"] = "enabled"
+    inventories: dict[Resource, Stock] = {}
+    untracked: dict[
+        Resource, Annotated[int, msgspec.Meta(ge=-(2**40), le=2**40)]
+    ] = {}  # in use beyond its servers
+    disk_available_least: int | None = None
+    traits: tuple[str, ...] | None = None
+    cpu_info: CpuInfo = CpuInfo()
+    cpu_modes: tuple[str, ...] = ()
+    devices: tuple[str, ...] = ()
+    allowed_projects: tuple[str, ...] | None = None  # empty allows all
+
+
+class Aggregate(Named):
+    """`name` is its UUID, by which requests refer to it."""
+
+    title: str = ""
+    hosts: tuple[str, ...] = ()
+    availability_zone: str | None = None
+    metadata: dict[str, str] = {}
+
+    def __post_init__(self) -> None:
+        self.metadata = {key: value for key, value in self.metadata.items() if key.startswith(_METADATA)}
+
+
+class ServerGroup(Named):
+    policy: Literal["affinity", "anti-affinity", "soft-affinity", "soft-anti-affinity"] = "anti-affinity"
+    max_server_per_host: Size = 1
+    members: tuple[str, ...] = ()
+    hosts: tuple[str, ...] = ()  # in a request: where Nova knows members to be
+
+
+class Flavor(msgspec.Struct, omit_defaults=True, gc=False):
+    vcpus: Size
+    ram: Size
+    disk: Size = 0
+    ephemeral: Size = 0
+    swap: Size | Literal[""] = 0  # MiB
+    extra_specs: dict[str, str] = {}
+
+    def __post_init__(self) -> None:
+        self.extra_specs = {key: value for key, value in self.extra_specs.items() if key.startswith(_SPECS)}
+
+
+class Request(Part, frozen=True):
+    """What one scheduling request asks for beyond the server itself."""
+
+    intent: str = "create"
+    source_host: str = ""
+    ignore_hosts: tuple[str, ...] = ()
+    force_hosts: tuple[str, ...] = ()
+    destination: str = ""
+    aggregates: tuple[str, ...] = ()  # in each of which it must be; commas mean or
+    forbidden_aggregates: tuple[str, ...] = ()
+
+
+class Server(Named, kw_only=True):
+    """`name` is its UUID."""
+
+    flavor: Flavor
+    host: str | None = None
+    status: str = ""
+    task_state: str | None = None
+    locked: bool = False
+    never_move: bool = False
+    project: str = ""
+    availability_zone: str | None = None
+    instance_name: str = ""  # libvirt's
+    volume_backed: bool = False
+    image_hypervisor: str = ""
+    request: Request = Request()
+    group: ServerGroup | None = None  # where a request brings it along
+    last_move: Move | None = None
+
+    @property
+    def amounts(self) -> dict[str, int]:
+        own = self.flavor
+        disk = own.disk * (not self.volume_backed) + own.ephemeral + -(-(own.swap or 0) // 1024)
+        return {
+            name: amount
+            for name, amount in (("cpu", own.vcpus), ("memory", own.ram), ("disk", disk))
+            if amount
+        }
+
+
+class LiveMigration(Named, kw_only=True):
+    """A server's latest, under the server's name."""
+
+    status: str
+    source: str
+    started: Annotated[datetime, msgspec.Meta(tz=True)]
+
+
+KINDS: tuple[type[Named], ...] = (Aggregate, Hypervisor, LiveMigration, Server, ServerGroup)

@@ -1,0 +1,1 @@
+"""Steps under the names and params that Cortex and Nova give them."""

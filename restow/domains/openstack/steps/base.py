@@ -1,0 +1,28 @@
+from typing import ClassVar
+
+from restow.domains.openstack.nova.cloud import HYPERVISORS, Cloud, Instance
+from restow.framework import Context, Filter, Reads, Step, Weigher
+
+UNKNOWN = "host(s) were not in the inventory"
+
+
+class NovaStep(Step[Cloud, Instance]):
+    domain = "nova"
+    needs: ClassVar[str | None] = HYPERVISORS
+
+    def initialize(self, context: Context) -> None:
+        if self.needs:
+            context.require(self.needs)
+        if isinstance(context.cluster, Cloud):
+            self.prepare(context.cluster, context)
+
+    def prepare(self, cloud: Cloud, context: Context) -> None:
+        """Work out columns that depend on the hosts alone."""
+
+
+class NovaFilter(NovaStep, Filter[Cloud, Instance]):
+    reads = Reads.FIXED
+
+
+class NovaWeigher(NovaStep, Weigher[Cloud, Instance]):
+    inline = True

@@ -1,0 +1,104 @@
+import operator
+from collections.abc import Callable, Hashable, Iterator
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from restow.domains.openstack.nova.cloud import Cloud, Instance
+from restow.domains.openstack.nova.records import Hypervisor
+from restow.domains.openstack.steps.base import UNKNOWN, NovaFilter
+from restow.framework import Amounts, Context, Interned, Objection, Reads, Rows
+
+_ORDER = {"==": operator.eq, "!=": operator.ne, ">=": operator.ge, "<=": operator.le}
+_AS_NUMBERS = _ORDER | {"=": operator.ge}
+_AS_TEXT = {f"s{sign}": test for sign, test in (_ORDER | {"<": operator.lt, ">": operator.gt}).items()}
+
+
+def satisfies(value: str, demand: str) -> bool:
+    """Nova's operators for extra specs. Without one, the strings must be equal."""
+    sign, *words = demand.split() or [""]
+    if sign == "<or>":
+        return value in words[::2]
+    if sign == "<all-in>":
+        return bool(words) and all(word in value for word in words)
+    if sign not in (*_AS_NUMBERS, *_AS_TEXT, "<in>"):
+        return value == demand
+    if not words or sign == "<in>":
+        return bool(words) and words[0] in value
+    try:
+        return bool(
+            _AS_TEXT[sign](value, words[0])
+            if sign in _AS_TEXT
+            else _AS_NUMBERS[sign](float(value), float(words[0]))
+        )
+    except ValueError:
+        return False
+
+
+class Capabilities(NovaFilter):
+    """Keep hosts whose facts meet the flavor's `capabilities:` extra specs, with all of Nova's operators.
+
+    The facts are `host`, `hypervisor_hostname`, `hypervisor_type`, `hypervisor_version`, `cpu_arch`, `cpu_info:…`,
+    `vcpus_total`, `vcpus_used`, `total_usable_ram_mb`, `free_ram_mb` and `num_instances`. No host meets any other.
+    """
+
+    name = "filter_capabilities"
+    reads = Reads.HOST
+
+    def prepare(self, cloud: Cloud, context: Context) -> None:
+        self._fact = lru_cache(32)(lambda path: Interned(_fact(host, path) for host in cloud.hypervisors))
+        unreserved = cloud.stock("memory", "total") - cloud.stock("memory", "reserved")
+        reserved = cloud.stock("cpu", "reserved")
+        self._changing: dict[str, Callable[[Rows], Amounts]] = {
+            "free_ram_mb": lambda rows: unreserved[rows] - cloud.requested["memory"][rows],
+            "vcpus_used": lambda rows: reserved[rows] + cloud.requested["cpu"][rows],
+            "num_instances": lambda rows: cloud.tenants[rows],
+        }
+
+    def applies(self, workload: Instance) -> bool:
+        return bool(_demands(workload))
+
+    def cache_key(self, workload: Instance) -> Hashable:
+        return _demands(workload)
+
+    def objections(self, cluster: Cloud, workload: Instance, rows: Rows) -> Iterator[Objection]:
+        yield UNKNOWN, ~cluster.known[rows]
+        for path, demand in _demands(workload):
+            values: Any
+            if path in self._changing:
+                values, codes = np.unique(self._changing[path](rows), return_inverse=True)
+            else:
+                values, codes = self._fact(path).values, self._fact(path).codes[rows]
+            met = np.array(
+                [value is not None and satisfies(str(value), demand) for value in values], dtype=bool
+            )
+            yield f"host(s) did not meet {path[:60]} {demand[:60]}", ~met[codes]
+
+
+def _demands(workload: Instance) -> tuple[tuple[str, str], ...]:
+    """Nova also takes a fact's name without the scope."""
+    bare = ("hypervisor_hostname", "hypervisor_type", "hypervisor_version")
+    specs = workload.server.flavor.extra_specs.items()
+    return tuple(
+        (key.removeprefix("capabilities:"), value)
+        for key, value in specs
+        if key.startswith("capabilities:") or key in bare
+    )
+
+
+def _fact(host: Hypervisor, path: str) -> str | None:
+    found: Any = {
+        "host": host.name,
+        "hypervisor_hostname": host.hypervisor_hostname or None,
+        "hypervisor_type": host.hypervisor_type or None,
+        "hypervisor_version": host.hypervisor_version,
+        "cpu_arch": host.cpu_info.arch,
+        "cpu_info": msgspec.json.decode(msgspec.json.encode(host.cpu_info)),
+        "vcpus_total": getattr(host.inventories.get("cpu"), "total", None),
+        "total_usable_ram_mb": getattr(host.inventories.get("memory"), "total", None),
+    }
+    for key in path.split(":"):
+        found = found.get(key) if isinstance(found, dict) else None
+    return None if found is None else str(found)

@@ -1,0 +1,66 @@
+from collections.abc import Hashable, Iterator
+
+import numpy as np
+from pydantic import Field
+
+from restow.domains.openstack.nova.cloud import CAPACITY, RESOURCES, Cloud, Instance
+from restow.domains.openstack.steps.base import NovaFilter
+from restow.framework import Amounts, Context, Objection, Reads, Rows, Scores, StepParams
+
+_NO_EFFECT = "Accepted for Cortex's sake. Restow has no reservations."
+
+
+class EnoughCapacity(NovaFilter):
+    """Keep hosts with room for the server after their allocation ratios, as Placement counts it.
+
+    Disk counts where the host has its own. A rebuild needs no room.
+    """
+
+    name = "filter_has_enough_capacity"
+    needs = CAPACITY
+    reads = Reads.HOST
+    reports_every_reason = True
+
+    class Params(StepParams):
+        ignore_allocations: bool = Field(default=False, description="Judge each host as if it were empty.")
+        lock_reserved: bool = Field(default=False, description=_NO_EFFECT)
+        ignored_reservation_types: tuple[str, ...] = Field(default=(), description=_NO_EFFECT)
+
+    params: Params
+
+    def prepare(self, cloud: Cloud, context: Context) -> None:
+        self._most: dict[str, Amounts] = {name: cloud.stock(name, "max_unit", 2**40) for name in RESOURCES}
+
+    def applies(self, workload: Instance) -> bool:
+        return workload.server.request.intent != "rebuild"
+
+    def cache_key(self, workload: Instance) -> Hashable:
+        return tuple(workload.requests.items())
+
+    def objections(self, cluster: Cloud, workload: Instance, rows: Rows) -> Iterator[Objection]:
+        for resource, short in self._shortfalls(cluster, workload, rows):
+            yield f"Insufficient {resource}", short > 0
+
+    def explain(self, cluster: Cloud, workload: Instance, row: int) -> str:
+        if not cluster.stocked["memory"][row]:
+            return "its capacity is not known"
+        return "; ".join(
+            f"Insufficient {resource}: {cluster.format_amount(resource, int(short[0]))} short"
+            for resource, short in self._shortfalls(cluster, workload, np.array([row]))
+            if short[0] > 0
+        )
+
+    def distance(self, cluster: Cloud, workload: Instance, rows: Rows) -> Scores:
+        shares = (
+            short.clip(min=0) / workload.requests[name]
+            for name, short in self._shortfalls(cluster, workload, rows)
+        )
+        return sum(shares, np.zeros(len(rows)))
+
+    def _shortfalls(self, cluster: Cloud, workload: Instance, rows: Rows) -> Iterator[tuple[str, Amounts]]:
+        for resource, amount in workload.requests.items():
+            used = 0 if self.params.ignore_allocations else cluster.requested[resource][rows]
+            short = amount - np.minimum(
+                cluster.allocatable[resource][rows] - used, self._most[resource][rows]
+            )
+            yield resource, short * cluster.stocked[resource][rows] if resource == "disk" else short

@@ -1,0 +1,86 @@
+"""Filters on where a request says that a server may go."""
+
+from collections.abc import Hashable, Iterator
+
+import numpy as np
+from pydantic import Field
+
+from restow.domains.openstack.nova.cloud import Cloud, Instance
+from restow.domains.openstack.steps.base import UNKNOWN, NovaFilter
+from restow.framework import Objection, Rows, StepParams
+
+
+class CorrectZone(NovaFilter):
+    """Keep hosts in the requested availability zone, if one is requested."""
+
+    name = "filter_correct_az"
+
+    def applies(self, workload: Instance) -> bool:
+        return bool(workload.server.availability_zone)
+
+    def cache_key(self, workload: Instance) -> Hashable:
+        return workload.server.availability_zone
+
+    def objections(self, cluster: Cloud, workload: Instance, rows: Rows) -> Iterator[Objection]:
+        yield UNKNOWN, ~cluster.known[rows]
+        zone = workload.server.availability_zone
+        yield f"host(s) were not in the zone {zone}", ~cluster.zones.among([zone])[rows]
+
+
+class HostInstructions(NovaFilter):
+    """Obey the request's `ignore_hosts` and `force_hosts`."""
+
+    name = "filter_host_instructions"
+    needs = None
+
+    def cache_key(self, workload: Instance) -> Hashable:
+        return workload.server.request.ignore_hosts, workload.server.request.force_hosts
+
+    def objections(self, cluster: Cloud, workload: Instance, rows: Rows) -> Iterator[Objection]:
+        request = workload.server.request
+        yield "host(s) were to be ignored", cluster.named(request.ignore_hosts)[rows]
+        if request.force_hosts:
+            yield "host(s) were not among the forced ones", ~cluster.named(request.force_hosts)[rows]
+
+
+class ExcludeHosts(NovaFilter):
+    """Refuse the listed hosts."""
+
+    name = "filter_exclude_hosts"
+    needs = None
+
+    class Params(StepParams):
+        excluded_hosts: tuple[str, ...] = Field(
+            default=(), description="By the names that Nova schedules with."
+        )
+
+    params: Params
+
+    def cache_key(self, workload: Instance) -> Hashable:
+        return None
+
+    def objections(self, cluster: Cloud, workload: Instance, rows: Rows) -> Iterator[Objection]:
+        yield "host(s) were excluded", cluster.named(self.params.excluded_hosts)[rows]
+
+
+class RequestedDestination(NovaFilter):
+    """Obey the request's `requested_destination`: its host, its aggregates and its forbidden aggregates."""
+
+    name = "filter_requested_destination"
+    needs = None
+
+    def cache_key(self, workload: Instance) -> Hashable:
+        request = workload.server.request
+        return request.destination, request.aggregates, request.forbidden_aggregates
+
+    def objections(self, cluster: Cloud, workload: Instance, rows: Rows) -> Iterator[Objection]:
+        request = workload.server.request
+        if request.destination:
+            yield "host(s) were not the requested one", ~cluster.named([request.destination])[rows]
+        if request.aggregates or request.forbidden_aggregates:
+            yield UNKNOWN, ~cluster.known[rows]
+        for choice in request.aggregates:
+            inside = np.any([cluster.in_aggregate(name.strip()) for name in choice.split(",")], axis=0)
+            yield "host(s) were not in a requested aggregate", ~inside[rows]
+        for name in request.forbidden_aggregates:
+            yield "host(s) were in a forbidden aggregate", cluster.in_aggregate(name)[rows]

@@ -1,0 +1,357 @@
+import json
+
+import pytest
+
+from restow.framework import InputError, Knowledge
+from restow.runtime.registry import find_domain
+from restow.runtime.specs import read_pipelines
+from tests.support.builders import cluster_of, documents, node, pipeline_on, plan, pod, taint
+from tests.support.openstack import hypervisor, request_spec, server, versioned
+
+CONTENTION = {"avgCPUContentionUpperBound": 10, "avgCPUContentionActivationUpperBound": -0.75}
+
+
+def decide(objects, spec=None, candidates=None, **fields):
+    cloud = cluster_of(*objects)
+    waiting = cloud.workload_of(find_domain("nova").read_call(json.dumps(spec or request_spec()).encode()))
+    return pipeline_on(cloud, domain="nova", **fields).decide(waiting, candidates)
+
+
+def totals(decision):
+    return {each["host"]: pytest.approx(each["total"], abs=5e-7) for each in decision.ranking()}
+
+
+def cortex(domain="nova", kind="filter-weigher", **steps):
+    spec = {"schedulingDomain": domain, "type": kind, **steps}
+    return documents(
+        {"apiVersion": "cortex.cloud/v1alpha1", "kind": "Pipeline", "metadata": {"name": "p"}, "spec": spec}
+    )
+
+
+def test_cortexs_worked_example():
+    listed = [{"key": key, "floatValue": value} for key, value in CONTENTION.items()]
+    weighers = [
+        {"name": "kvm_binpack", "multiplier": -1, "params": {"resourceWeights": {"memory": 1}}},
+        {"name": "vmware_avoid_long_term_contended_hosts", "params": listed},
+    ]
+    [spec] = read_pipelines(cortex(weighers=weighers)).pipelines
+    table = Knowledge(
+        name="vmware-long-term-contended-hosts",
+        rows=[{"host": "a", "avg_cpu_contention": 5, "max_cpu_contention": 9}],
+    )
+
+    decision = decide(
+        [hypervisor("a"), server("old", "a")],
+        None,
+        {"a": 1.0},
+        knowledge=[table],
+        aggregation=spec.aggregation,
+        weighers=spec.as_document()["weighers"],
+    )
+
+    assert totals(decision) == {"a": -0.058880}
+
+
+AGGREGATES = [
+    {"kind": "Aggregate", "name": name, "hosts": [host], "availability_zone": name}
+    for name, host in (("one", "a"), ("two", "b"))
+]
+FEATURES = {
+    name: {"cpu_info": {"arch": "x86_64", "features": own}}
+    for name, own in {"a": ["x"], "b": ["x", "y"], "c": []}.items()
+}
+MOVE = {"scheduler_hints": {"_nova_check_type": ["live_migrate"], "source_host": ["a"]}}
+
+
+@pytest.mark.parametrize(
+    ("step", "hosts", "spec", "kept"),
+    [
+        ("has_enough_capacity", {"a": {"memory": 16_384}, "b": {"memory": 16_383}}, {}, "ac"),
+        ("has_enough_capacity", {"a": {"untracked": {"memory": 99_999}}}, {}, "bc"),
+        ("has_enough_capacity", {"a": {"memory": 16_384}}, {"num_instances": 50}, "abc"),
+        ("has_enough_capacity", {"a": {"inventories": {}}}, {}, "bc"),
+        (
+            "has_enough_capacity",
+            {"a": {"memory": 1}},
+            {"scheduler_hints": {"_nova_check_type": "rebuild"}},
+            "abc",
+        ),
+        (
+            "has_enough_capacity",
+            {
+                "a": {
+                    "inventories": {
+                        "cpu": {"total": 2, "allocation_ratio": 9, "max_unit": 2},
+                        "memory": {"total": 99_999},
+                    }
+                }
+            },
+            {},
+            "bc",
+        ),
+        ("correct_az", {}, {"availability_zone": "two"}, "b"),
+        ("correct_az", {}, {"availability_zone": "nova"}, "c"),
+        ("host_instructions", {}, {"ignore_hosts": ["a"], "force_hosts": ["a", "b"]}, "b"),
+        ("requested_destination", {}, {"requested_destination": versioned(host="c")}, "c"),
+        (
+            "requested_destination",
+            {},
+            {"requested_destination": versioned(aggregates=["one,two"], forbidden_aggregates=["one"])},
+            "b",
+        ),
+        (
+            "has_requested_traits",
+            {"a": {"traits": ["X", "Y"]}, "b": {"traits": ["X"]}},
+            {"extra_specs": {"trait:X": "required", "trait:Y": "forbidden"}},
+            "b",
+        ),
+        ("has_requested_traits", {"a": {"traits": []}}, {"extra_specs": {"trait:Y": "forbidden"}}, "a"),
+        (
+            "has_accelerators",
+            {"a": {"traits": ["COMPUTE_ACCELERATORS"]}},
+            {"extra_specs": {"accel:device_profile": "x"}},
+            "a",
+        ),
+        (
+            "allowed_projects",
+            {"a": {"allowed_projects": []}, "b": {"allowed_projects": ["other"]}},
+            {"project_id": "p"},
+            "a",
+        ),
+        ("live_migratable", FEATURES, MOVE, "ab"),
+        ("live_migratable", FEATURES, {}, "abc"),
+        ("live_migratable", {"b": FEATURES["b"]}, MOVE, ""),
+        (
+            "instance_group_affinity",
+            {},
+            {"instance_group": versioned(policy="affinity", hosts=["elsewhere"])},
+            "",
+        ),
+        (
+            "instance_group_anti_affinity",
+            {},
+            {"instance_group": versioned(policy="anti-affinity", members=["unseen"], hosts=["a"])},
+            "bc",
+        ),
+    ],
+)
+def test_filters(step, hosts, spec, kept):
+    objects = [*(hypervisor(name, **hosts.get(name, {})) for name in "abc"), *AGGREGATES]
+
+    assert "".join(totals(decide(objects, request_spec(**spec), filters=[f"filter_{step}"]))) == kept
+
+
+@pytest.mark.parametrize(
+    ("step", "field"), [("allowed_projects", "allowed projects"), ("live_migratable", "CPU features")]
+)
+def test_a_filter_whose_field_is_absent_is_not_ready(step, field):
+    [blocker] = pipeline_on(
+        cluster_of(hypervisor("a")), domain="nova", filters=[f"filter_{step}"]
+    ).readiness.blockers
+
+    assert blocker.message == f"the cluster has no {field}"
+
+
+@pytest.mark.parametrize(
+    ("step", "params", "table", "expected"),
+    [
+        (
+            "kvm_prefer_smaller_hosts",
+            {"resourceWeights": {"memory": 1, "cpu": 5}},
+            None,
+            {"a": 1, "b": 2 / 3, "c": 0},
+        ),
+        (
+            "kvm_binpack",
+            {"resourceWeights": {"memory": 1, "cpu": 1}},
+            None,
+            {"a": 0.625, "b": 0.375, "c": 0.25},
+        ),
+        (
+            "vmware_binpack",
+            {"resourceWeights": {"cpu": 1}},
+            (
+                "host-utilization",
+                [
+                    {"host": host, "vcpus_used": used, "total_vcpus_allocatable": 10}
+                    for host, used in (("a", 1), ("b", 4))
+                ],
+            ),
+            {"a": 0.5, "b": 0.8, "c": 0.5},
+        ),
+        (
+            "vmware_avoid_short_term_contended_hosts",
+            CONTENTION,
+            (
+                "vmware-short-term-contended-hosts",
+                [
+                    {"host": host, "avg_cpu_contention": own, "max_cpu_contention": 0}
+                    for host, own in (("a", 0), ("b", 50))
+                ],
+            ),
+            {"a": 0, "b": -0.75, "c": -0.75},
+        ),
+        (
+            "vmware_anti_affinity_noisy_projects",
+            {"avgCPUUsageUpperBound": 100, "avgCPUUsageActivationUpperBound": -1},
+            (
+                "vmware-project-noisiness",
+                [
+                    {"host": host, "workload": project, "avg_cpu_of_project": 40}
+                    for host, project in ("ap", "bq")
+                ],
+            ),
+            {"a": -0.4, "b": 0, "c": 0},
+        ),
+    ],
+)
+def test_weighers(step, params, table, expected):
+    hosts = [hypervisor(name, memory=16_384 * size) for name, size in zip("abc", (1, 2, 4), strict=True)]
+    knowledge = [Knowledge(name=table[0], rows=table[1])] if table else []
+
+    assert (
+        totals(
+            decide(
+                hosts,
+                request_spec(project_id="p"),
+                knowledge=knowledge,
+                weighers=[{"name": step, "params": params}],
+            )
+        )
+        == expected
+    )
+
+
+def test_a_stealing_server_goes_to_the_best_host_that_is_calm_and_can_take_it():
+    steal = {"instance-1": 30, "busy": 30, "pinned": 30, "elsewhere": 30, "other": 25}
+    rows = [
+        {"workload": name, "max_steal_time_pct": value, "host": "z" if name == "elsewhere" else None}
+        for name, value in steal.items()
+    ]
+    objects = [
+        *(
+            hypervisor(name, memory=memory, traits=[])
+            for name, memory in {"source": 999_999, "crowded": 900_000, "calm": 99_999, "tiny": 1}.items()
+        ),
+        server("moving", "source", instance_name="instance-1"),
+        server("busy", "source", task_state="rebooting"),
+        server("pinned", "source", extra_specs={"hw:cpu_policy": "dedicated"}),
+        server("elsewhere", "source"),
+        server("other", "crowded", never_move=True),
+    ]
+    default = find_domain("nova").default_pipeline().as_document()
+
+    report = plan(
+        objects,
+        ("avoid_high_steal_pct", {"maxStealPctOverObservedTimeSpan": 20}),
+        domain="nova",
+        knowledge=[Knowledge(name="kvm-libvirt-domain-cpu-steal-pct", rows=rows)],
+        placement={key: default[key] for key in ("domain", "filters", "weighers")},
+    )
+
+    assert [(each["workload"], each["destination"], each["predicted"]) for each in report["evictions"]] == [
+        ("moving", "calm", False)
+    ]
+    assert sorted(each["workload"] for each in report["spared"]) == ["busy", "other", "pinned"]
+
+
+def test_saved_replies_of_the_compute_api_are_read():
+    figures = {"vcpus": 8, "vcpus_used": 5, "memory_mb": 9000, "memory_mb_used": 2560}
+    flavor = {"vcpus": 4, "ram": 2048, "disk": 50, "swap": "", "extra_specs": {"secret": "x"}}
+    cloud = cluster_of(
+        {
+            "hypervisors": [
+                {"id": "u", "service": {"host": "a"}, **figures},
+                {"id": "v", "service": {"host": "i"}, "hypervisor_type": "ironic"},
+            ]
+        },
+        {
+            "servers": [
+                {"id": "s", "status": "ACTIVE", "flavor": flavor, "image": "", "OS-EXT-SRV-ATTR:host": "a"}
+            ]
+        },
+    )
+
+    assert (cloud.names, cloud.allocatable["cpu"][0], cloud.requested["cpu"][0]) == (["a"], 32, 5)
+    assert (cloud.workloads["s"].requests, cloud.workloads["s"].server.flavor.extra_specs) == (
+        {"cpu": 4, "memory": 2048},
+        {},
+    )
+
+
+def test_an_import_names_repeats_old_params_and_what_it_leaves_out():
+    filters = [
+        {"name": "filter_exclude_hosts", "params": {"excludedHosts": [name], "old": 1}} for name in "ab"
+    ] + [{"name": "filter_external_customer"}]
+    found = cortex(filters=filters, ignorePreselection=True, createHistory=False)
+    with pytest.raises(InputError, match="the filter filter_external_customer of p"):
+        read_pipelines(found)
+
+    conversion = read_pipelines(found, skip_unknown=True)
+
+    steps = [(step.label, step.params["excludedHosts"]) for step in conversion.pipelines[0].filters]
+    assert steps == [("filter_exclude_hosts", ["a"]), ("filter_exclude_hosts/2", ["b"])]
+    assert all(
+        any(word in note for note in conversion.notes)
+        for word in ("ignorePreselection", "no param old", "external_customer")
+    )
+
+
+@pytest.mark.parametrize(
+    ("found", "cause"),
+    [
+        (cortex("machines"), "no domain for 'machines'"),
+        (cortex(kind="detector", filters=[{"name": "filter_correct_az"}]), "other type"),
+        (
+            cortex(
+                filters=[
+                    {"name": "filter_exclude_hosts", "params": [{"key": "excluded", "stringListValue": []}]}
+                ]
+            ),
+            "did you mean excludedHosts",
+        ),
+        (
+            cortex(
+                filters=[
+                    {
+                        "name": "filter_has_enough_capacity",
+                        "params": [{"key": "lockReserved", "boolValue": True}] * 2,
+                    }
+                ]
+            ),
+            "given twice",
+        ),
+        (
+            cortex(filters=[{"name": "filter_has_enough_capacity", "params": [{"key": "lockReserved"}]}]),
+            "exactly one value",
+        ),
+        (
+            cortex(weighers=[{"name": "kvm_binpack", "params": {"resourceWeights": {"memory": 0}}}]),
+            "greater than 0",
+        ),
+    ],
+)
+def test_a_bad_cortex_pipeline_is_refused(found, cause):
+    with pytest.raises(InputError, match=cause):
+        read_pipelines(found, skip_unknown=True)
+
+
+def test_a_pipeline_for_pods_counts_running_pods_and_all_blocking_taints():
+    filters = [{"name": name} for name in ("noop", "nodeavailable", "nodecapacity", "taint", "nodeaffinity")]
+    [spec] = read_pipelines(cortex("pods", filters=filters, weighers=[{"name": "binpack"}])).pipelines
+    pressed = node("pressed")
+    pressed["status"]["conditions"] = [{"type": "DiskPressure", "status": "True"}]
+    cluster = cluster_of(
+        *(
+            node("empty"),
+            node("half"),
+            node("full"),
+            node("evicting", taints=[taint("x", "NoExecute")]),
+            pressed,
+        ),
+        *(pod("a", "2", on="half"), pod("b", "4", on="full"), pod("new")),
+    )
+
+    ranking = pipeline_on(cluster, **spec.as_document()).decide(cluster.pending()[0]).ranking()
+
+    assert [(each["host"], each["raw"]["binpack"]) for each in ranking] == [("half", 0.75), ("empty", 0.25)]

@@ -1,0 +1,225 @@
+"""Keystone's sign-in and Nova's API at microversion 2.64, as their references describe them, over a real Placement."""
+
+import json
+import threading
+import uuid
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+PAGE = 2  # Nova's own max_limit, which is lower than what Restow asks for
+SECRET = "hunter2-application-secret"
+HOST, TASK = "OS-EXT-SRV-ATTR:host", "OS-EXT-STS:task_state"
+
+
+def now():
+    return datetime.now(UTC).replace(tzinfo=None).isoformat()
+
+
+class FakeCloud:
+    def __init__(self, placement):
+        self.placement, self.url = placement, ""
+        self.hypervisors, self.servers, self.groups, self.aggregates, self.migrations = [], {}, [], [], []
+        self.writes, self.sign_ins, self.failing = [], 0, {}  # failing: the status for a path's next requests
+        self.on_migration = lambda migration: self.end(migration, "completed")
+
+    def add_host(self, name, cores=16, memory=65_536, traits=()):
+        path = f"/resource_providers/{(provider := str(uuid.uuid4()))}"
+        stocks = {
+            "VCPU": {"total": cores, "reserved": 2, "allocation_ratio": 4},
+            "MEMORY_MB": {"total": memory, "reserved": 512},
+        }
+        self.placement.post(
+            "/resource_providers", json={"name": provider, "uuid": provider}
+        ).raise_for_status()
+        self.placement.put(
+            f"{path}/inventories", json={"inventories": stocks, "resource_provider_generation": 0}
+        ).raise_for_status()
+        self.placement.put(
+            f"{path}/traits", json={"traits": list(traits), "resource_provider_generation": 1}
+        ).raise_for_status()
+        fixed = {
+            "hypervisor_type": "QEMU",
+            "state": "up",
+            "status": "enabled",
+            "cpu_info": {"arch": "x86_64", "features": ["avx"]},
+        }
+        self.hypervisors.append(
+            {"id": provider, "hypervisor_hostname": f"{name}.example", "service": {"host": name}, **fixed}
+        )
+
+    def add_server(self, host, **fields):
+        flavor = {"vcpus": 4, "ram": 8192, "disk": 0, "ephemeral": 0, "swap": 0, "extra_specs": {}}
+        own = {
+            "id": str(uuid.uuid4()),
+            "status": "ACTIVE",
+            "tenant_id": "p",
+            "flavor": flavor,
+            "image": {"id": "i"},
+            "locked": False,
+        }
+        own |= {"OS-EXT-SRV-ATTR:user_data": SECRET, "metadata": {"password": SECRET}, TASK: None} | fields
+        self.servers[own["id"]] = own
+        self.put(own["id"], host)
+        return own["id"]
+
+    def put(self, name, host):
+        """With no host, it is deleted."""
+        self.placement.delete(f"/allocations/{name}")
+        self.servers[name] |= {HOST: host, TASK: None, "updated": now()} | (
+            {} if host else {"status": "DELETED"}
+        )
+        if host:
+            self.allocate(name, host)
+
+    def allocate(self, consumer, host):
+        provider = next(each["id"] for each in self.hypervisors if each["service"]["host"] == host)
+        body = {
+            "allocations": {provider: {"resources": {"VCPU": 4, "MEMORY_MB": 8192}}},
+            "consumer_generation": None,
+        }
+        owner = {"project_id": "p", "user_id": "u", "consumer_type": "INSTANCE"}
+        self.placement.put(f"/allocations/{consumer}", json=body | owner).raise_for_status()
+
+    def end(self, migration, status, moved=None):
+        moved = status == "completed" if moved is None else moved
+        self.put(migration["instance_uuid"], migration["dest_compute" if moved else "source_compute"])
+        migration |= {"status": status, "updated_at": now()}
+
+    def answer(self, method, path, query, body, headers):
+        if path == "/v3/auth/tokens":
+            return self._sign_in(body)
+        if statuses := self.failing.get(path):
+            return statuses.pop(0), {"computeFault": {"message": "Unexpected API Error."}}
+        if path in ("", "/v3", "/v2.1"):
+            version = {
+                "id": path[1:],
+                "status": "CURRENT" if path == "/v2.1" else "stable",
+                "links": [{"rel": "self", "href": self.url + path}],
+            }
+            return 200, {"version": version}
+        if headers["X-Auth-Token"] != "admin" or headers["OpenStack-API-Version"] != "compute 2.64":
+            return 401, {}
+        if method != "GET":
+            self.writes.append((method, path, body))
+        since = query.get("changes-since", "").removesuffix("Z")
+        match method, path.split("/")[2:]:
+            case "GET", ["os-hypervisors", "detail"]:
+                return self._page("hypervisors", self.hypervisors, query)
+            case "GET", ["os-aggregates"]:
+                return 200, {"aggregates": self.aggregates}
+            case "GET", ["os-server-groups"]:
+                return 200, {
+                    "server_groups": self.groups[int(query["offset"]) :][:PAGE]
+                    if "all_projects" in query
+                    else []
+                }
+            case "GET", ["servers", "detail"]:
+                found = [
+                    each
+                    for each in self.servers.values()
+                    if (each["updated"] >= since if since else each["status"] != "DELETED")
+                ]
+                return self._page("servers", found if "all_tenants" in query else [], query)
+            case "GET", ["servers", name]:
+                return 200, {"server": self.servers[name]}
+            case "GET", ["os-migrations"]:
+                own = [
+                    each
+                    for each in self.migrations
+                    if query.get("instance_uuid") in (None, each["instance_uuid"])
+                ]
+                return self._page(
+                    "migrations", [each for each in own[::-1] if each["updated_at"] >= since], query
+                )
+            case "POST", ["servers", name, "action"]:
+                return self._migrate(self.servers[name], body["os-migrateLive"]["host"])
+            case "DELETE", ["servers", _, "migrations", number]:
+                self.end(self.migrations[int(number)], "cancelled")
+                return 202, None
+        return 404, {"itemNotFound": {"code": 404}}
+
+    def _migrate(self, server, host):
+        if server["locked"] or server[TASK]:
+            return 409, {"conflictingRequest": {"message": "Instance is locked"}}
+        server |= {TASK: "migrating", "updated": now()}
+        migration = {
+            "id": len(self.migrations),
+            "instance_uuid": server["id"],
+            "status": "running",
+            "created_at": now(),
+            "updated_at": now(),
+        }
+        self.migrations.append(migration | {"source_compute": server[HOST], "dest_compute": host})
+        self.on_migration(self.migrations[-1])
+        return 202, None
+
+    def _page(self, key, items, query):
+        start = 1 + [str(each["id"]) for each in items].index(query["marker"]) if "marker" in query else 0
+        page = items[start : start + PAGE]
+        # Behind a proxy, Nova's links often name a host that the client cannot reach.
+        links = (
+            [{"rel": "next", "href": f"http://nova.invalid/?marker={page[-1]['id']}"}]
+            if len(page) == PAGE
+            else []
+        )
+        return 200, {key: page, **({f"{key}_links": links} if links else {})}
+
+    def _sign_in(self, body):
+        self.sign_ins += 1
+        if body["auth"]["identity"]["application_credential"]["secret"] != SECRET:
+            return 401, {"error": {"message": "The request you have made requires authentication."}}
+        urls = {"compute": f"{self.url}/v2.1", "placement": str(self.placement.base_url)}
+        catalog = [
+            {"type": kind, "endpoints": [{"interface": "public", "region_id": "one", "url": url}]}
+            for kind, url in urls.items()
+        ]
+        return 201, {
+            "token": {
+                "expires_at": "2099-01-01T00:00:00Z",
+                "methods": ["application_credential"],
+                "catalog": catalog,
+            }
+        }
+
+
+@contextmanager
+def fake_cloud(placement, folder):
+    cloud, lock = FakeCloud(placement), threading.Lock()
+
+    class Handler(BaseHTTPRequestHandler):
+        def answer(self):
+            address, body = urlsplit(self.path), self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            with lock:
+                status, reply = cloud.answer(
+                    self.command,
+                    address.path.rstrip("/"),
+                    dict(parse_qsl(address.query)),
+                    body and json.loads(body),
+                    self.headers,
+                )
+                data = json.dumps(reply).encode() if reply else b""
+            self.send_response(status)
+            self.send_header("X-Subject-Token", "admin")  # which Placement's noauth2 takes for an admin
+            self.end_headers()
+            self.wfile.write(data)
+
+        do_GET = do_POST = do_DELETE = answer
+
+        def log_message(self, *args):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listener:
+        threading.Thread(target=listener.serve_forever, daemon=True).start()
+        cloud.url, cloud.file = f"http://127.0.0.1:{listener.server_port}", folder / "clouds.yaml"
+        auth = {
+            "auth_url": f"{cloud.url}/v3",
+            "application_credential_id": "restow",
+            "application_credential_secret": SECRET,
+        }
+        cloud.file.write_text(
+            json.dumps({"clouds": {"test": {"auth_type": "v3applicationcredential", "auth": auth}}})
+        )
+        yield cloud
+        listener.shutdown()

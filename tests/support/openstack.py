@@ -1,0 +1,97 @@
+"""Clouds and calls for tests, and the real Nova classes and Placement service, which have an environment of their own."""
+
+import json
+import subprocess
+from collections import defaultdict
+from contextlib import contextmanager, suppress
+
+import httpx
+import pytest
+
+from tests.support.programs import ROOT, free_port, running, wait_for
+
+
+def peer_python():
+    path = ROOT / ".tools/openstack/bin/python"
+    return (
+        path if path.exists() else pytest.skip("nova and openstack-placement are not installed; see .ci/run")
+    )
+
+
+def ask_nova(records, requests, filters=(), weighers=(), timed=False):
+    cloud = defaultdict(list)
+    for record in records:
+        cloud[record["kind"]].append(record)
+    job = json.dumps(
+        {
+            "cloud": cloud,
+            "requests": requests,
+            "filters": list(filters),
+            "weighers": list(weighers),
+            "timed": timed,
+        }
+    )
+    done = subprocess.run(
+        [peer_python(), "-P", ROOT / "tests/support/nova_peer.py"], input=job, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+@contextmanager
+def placement(folder):
+    """Gives a client of the real service."""
+    settings = "[api]\nauth_strategy = noauth2\n[placement_database]\nconnection = sqlite:///p.db\nsync_on_startup = True\n"
+    (folder / "placement.conf").write_text(settings)
+    port = free_port()
+    serve = (
+        "from wsgiref.simple_server import make_server; from placement.wsgi.api import application; "
+        f"make_server('127.0.0.1', {port}, application).serve_forever()"
+    )
+    headers = {"X-Auth-Token": "admin", "OpenStack-API-Version": "placement 1.39"}
+
+    def answers():
+        with suppress(httpx.TransportError):
+            return client.get("/").is_success
+
+    with (
+        running(
+            [peer_python(), "-c", serve],
+            folder / "placement.log",
+            cwd=folder,
+            env={"OS_PLACEMENT_CONFIG_DIR": "."},
+        ),
+        httpx.Client(
+            base_url=f"http://127.0.0.1:{port}", headers=headers, trust_env=False, timeout=60
+        ) as client,
+    ):
+        wait_for(answers, pause=0.2)
+        yield client
+
+
+def hypervisor(name, cpu=16, memory=65_536, **fields):
+    return {
+        "kind": "Hypervisor",
+        "name": name,
+        "inventories": {"cpu": {"total": cpu}, "memory": {"total": memory}},
+        **fields,
+    }
+
+
+def server(name, host=None, vcpus=4, ram=16_384, extra_specs=None, **fields):
+    flavor = {"vcpus": vcpus, "ram": ram, "extra_specs": extra_specs or {}}
+    return {"kind": "Server", "name": name, "host": host, "flavor": flavor, **fields}
+
+
+def versioned(**data):
+    return {"nova_object.name": "Any", "nova_object.data": data}
+
+
+def request_spec(extra_specs=None, **fields):
+    return versioned(
+        instance_uuid="new", flavor=versioned(vcpus=4, memory_mb=16_384, extra_specs=extra_specs), **fields
+    )
+
+
+def call(spec=None, **weights):
+    return {"spec": spec or request_spec(), "hosts": [{"host": host} for host in weights], "weights": weights}
