@@ -87,6 +87,7 @@ def history_of(cluster: Cluster, now: datetime) -> History:
     history = History()
     if not cluster.live:
         return history
+    history.steered = [cluster.link.scheduler]
     rows = Eviction.objects.filter(
         started__range=(now - REMEMBERED, now), cluster=cluster, outcome__in=(Outcome.EVICTED, Outcome.FAILED)
     )

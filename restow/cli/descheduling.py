@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from restow.cli.inputs import read_inputs, read_pipeline_file, save_cluster
+from restow.cli.inputs import Ready, read_inputs, read_pipeline_file, save_cluster
 from restow.cli.options import Files, Format, Output, Save, SkipUnknown
 from restow.cli.output import print_json, print_notes, print_table, print_text
 from restow.framework import InputError
@@ -56,6 +56,8 @@ def deschedule(
     if len(specs) > 1:
         raise InputError(f"holds {len(specs)} pipelines of detectors; give one", str(pipeline))
     inputs = read_inputs(files, policy, _parse_time(now))
+    if isinstance(placing, Ready):
+        placing.serve(inputs.domain)
     # One file may hold both kinds.
     placers = placing.pipelines or [spec for spec in policy.pipelines if not spec.detectors]
     placers = placers or [inputs.domain.default_pipeline()]

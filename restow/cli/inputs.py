@@ -21,10 +21,11 @@ from restow.framework import (
 )
 from restow.runtime.clusters import guess_domain, load_cluster
 from restow.runtime.files import Reader
-from restow.runtime.pipeline import FilterWeigherPipeline
 from restow.runtime.placement import ANY_SCHEDULER, Placer
+from restow.runtime.ready import READY, ready_pipeline
 from restow.runtime.registry import find_domain
 from restow.runtime.specs import common_domain, read_pipelines
+from restow.runtime.what_if.scene import Scene
 
 
 @dataclass
@@ -35,22 +36,32 @@ class Inputs:
     notes: list[str]
     now: datetime
 
-    def placer(self, specs: Iterable[PipelineSpec] = (), alone_for: str = ANY_SCHEDULER) -> Placer:
+    def scene(self, specs: Iterable[PipelineSpec] = (), alone_for: str = ANY_SCHEDULER) -> Scene:
         """Workloads pick among several pipelines by name. One alone also decides for `alone_for`."""
-        pipelines = {
-            spec.name: FilterWeigherPipeline(spec, self.cluster, self.knowledge.get, now=self.now)
-            for spec in list(specs) or [self.domain.default_pipeline()]
-        }
-        self.notes += (
-            f"Left out {state}." for each in pipelines.values() for state in each.readiness.unready
+        [first, *others] = list(specs) or [self.domain.default_pipeline()]
+        pipelines = {spec.name: spec for spec in (first, *others)} | ({} if others else {alone_for: first})
+        return Scene(self.domain, self.cluster, pipelines, self.knowledge.get, self.now)
+
+    def placer(self, specs: Iterable[PipelineSpec] = (), alone_for: str = ANY_SCHEDULER) -> Placer:
+        placer = self.scene(specs, alone_for).placer()
+        self.notes += dict.fromkeys(
+            f"Left out {state}." for each in placer.pipelines.values() for state in each.readiness.unready
         )
-        [first, *others] = pipelines.values()
-        return Placer(pipelines if others else pipelines | {alone_for: first})
+        return placer
+
+
+class Ready(Conversion):
+    """One of the ready pipelines. It is Kubernetes' until the cluster has been read."""
+
+    def serve(self, domain: Domain) -> None:
+        self.pipelines = [ready_pipeline(self.pipelines[0].name, domain)]
 
 
 def read_pipeline_file(path: Path | None, skip_unknown: bool) -> Conversion:
     if path is None:
         return Conversion()
+    if str(path) in READY and not path.is_file():
+        return Ready([ready_pipeline(str(path), find_domain("kubernetes"))])
     if not (documents := Reader().paths([path])):
         raise InputError("the file is empty", str(path))
     return read_pipelines(documents, skip_unknown=skip_unknown)
@@ -68,8 +79,10 @@ def read_inputs(files: list[Path], conversion: Conversion, now: datetime | None 
             documents.append(document)
     if not documents:
         raise InputError("holds no hosts and no workloads", ", ".join(map(str, files)))
-    specs = conversion.pipelines
+    specs = [] if isinstance(conversion, Ready) else conversion.pipelines
     domain = find_domain(common_domain(specs)) if specs else guess_domain(documents)
+    if isinstance(conversion, Ready):
+        conversion.serve(domain)
     cluster, notes = load_cluster(domain, documents)
     return Inputs(domain, cluster, tables, conversion.notes + reader.notes + notes, now)
 

@@ -21,7 +21,7 @@ Files = Annotated[
 PipelineFile = Annotated[
     Path | None,
     typer.Option(
-        "--pipeline", "-p", help="A pipeline or a KubeSchedulerConfiguration. Default: the domain's own."
+        "--pipeline", "-p", help="A file, or spread, pack, load-aware or gpu-pack. Default: the domain's own."
     ),
 ]
 Output = Annotated[Format, typer.Option("--output", "-o", case_sensitive=False, help="A table, or JSON.")]

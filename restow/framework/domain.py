@@ -10,7 +10,7 @@ from restow.framework.errors import InputError
 from restow.framework.eviction import EvictionRules
 from restow.framework.live import Connection
 from restow.framework.snapshot import Change, Inventory, Key, R, Record, Snapshot
-from restow.framework.spec import PipelineSpec
+from restow.framework.spec import PipelineSpec, WeigherSpec
 
 
 @dataclass
@@ -85,6 +85,14 @@ class Domain(ABC):
 
     @abstractmethod
     def default_pipeline(self) -> PipelineSpec: ...
+
+    def packing_weighers(self) -> list[WeigherSpec]:
+        """In place of the default pipeline's, to fill hosts up."""
+        return []
+
+    def hosts_like(self, records: Inventory, model: str, names: Sequence[str]) -> list[Record]:
+        """The records that add empty hosts like an existing one."""
+        raise InputError(f"hosts cannot be added to a {self.name} cluster")
 
     def check_host_selector(self, selector: str) -> None:
         raise InputError(f"the {self.name} domain has no host selectors")

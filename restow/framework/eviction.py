@@ -40,6 +40,7 @@ class Candidate:
     # For a move: which of these hosts cure what was detected, without getting it themselves.
     # Asked while the workload is on no host.
     cures: Callable[[Rows], Mask] | None = None
+    directed: bool = False  # take the best host that cures it, wherever Restow can say which host it gets
     hold: Hold | None = None  # where the detector itself sees that nothing can be done
 
 
@@ -92,6 +93,7 @@ class Detector(Step[C, W]):
 
     deadline_seconds: ClassVar[float] = 600  # checked whenever it yields
     sees_finished: ClassVar[bool] = False
+    in_waves: ClassVar[bool] = False  # it goes on once the replacements have filled the budgets again
 
     @abstractmethod
     def examine(self, plan: PlanView[C, W], workload: W) -> Candidate | str:
@@ -126,6 +128,9 @@ class EvictionRules(ABC, Generic[C, W]):
     """A domain's part in one plan."""
 
     Protections: ClassVar[type[Protections]] = Protections
+    for_draining: ClassVar[
+        dict[str, Any]
+    ] = {}  # protections that let go of whatever would be recreated unharmed
     migrates: ClassVar[bool] = (
         False  # a workload goes as it is to the host that Restow names, and is not replaced
     )

@@ -1,16 +1,17 @@
 """A cluster in memory: its records, its hosts as columns, and its workloads."""
 
 from abc import ABC, abstractmethod
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, KeysView, Mapping
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
 import msgspec
 import numpy as np
 
-from restow.framework.arrays import Amounts, Rows
+from restow.framework.arrays import Amounts, Mask, Rows
 
 if TYPE_CHECKING:
     from restow.framework.queueing import Queueing
@@ -107,6 +108,7 @@ class Workload:
     created: float = float("inf")  # seconds since the epoch; what is not yet created comes last
     scheduler: str = DEFAULT_SCHEDULER
     hold: str | None = None  # why it may not be placed yet
+    cards: tuple[int, ...] = ()  # which of its host's GPUs it is on, in a domain that tells them apart
     gang: Key | None = None  # what may tie it to a queue; see `Queueing.effective`
 
     @property
@@ -120,12 +122,29 @@ class Workload:
         return self.name
 
     @property
+    def needs(self) -> Hashable:
+        """What it asks of a host apart from room; see `Snapshot.suiting`."""
+        return None
+
+    @property
+    def lifetime(self) -> tuple[float, float | None] | None:
+        """When it arrives and leaves, in seconds, if it is part of a trace."""
+        return None
+
+    @property
     def state(self) -> Literal["ready", "unready", "leaving", "unschedulable"]:
         """What the cluster itself says of it. `unschedulable` is its own scheduler's verdict."""
         return "ready"
 
 
 W = TypeVar("W", bound=Workload)
+
+
+Demand: TypeAlias = tuple[tuple[tuple[str, int], ...], Hashable]  # requests, and needs
+
+
+def demand_of(workload: Workload) -> Demand:
+    return tuple(workload.requests.items()), workload.needs
 
 
 class Migration(NamedTuple):
@@ -142,17 +161,22 @@ class Snapshot(ABC, Generic[W]):
     """
 
     host_noun: ClassVar[str] = "host"
+    host_kind: ClassVar[str]
     workload_kind: ClassVar[str]
 
     allocatable: dict[str, Amounts]  # by resource
     requested: dict[str, Amounts]
     queueing: "Queueing | None" = None
+    gpu: str | None = None  # the resource that counts cards
+    card: ClassVar[int] = 1  # one card, in that resource's units
     fields: frozenset[str] = frozenset()  # see `Context.require`
 
     def __init__(self, records: Inventory, hosts: Iterable[str]) -> None:
         self.records = records
         self.workloads: dict[str, W] = {}
         self.waiting = 0  # how many of them have no host
+        self._demands: Counter[Demand] | None = None
+        self.turnover = 0  # counts the workloads that came or went
         self.edits = 0  # counts all changes
         self.clock = 0  # counts the changes to hosts
         self._number_hosts(hosts)
@@ -162,8 +186,8 @@ class Snapshot(ABC, Generic[W]):
         """The workload that a record of `workload_kind` stands for; None if it neither runs nor waits."""
 
     @abstractmethod
-    def _occupy(self, workload: W, row: int, sign: int) -> None:
-        """Add the workload to the host's columns (`sign` 1), or take it out (-1)."""
+    def _occupy(self, workload: W, row: int, count: int, /) -> None:
+        """Add so many of the workload to the host's columns or, if `count` is negative, take them out."""
 
     @abstractmethod
     def _record_of(self, workload: W) -> Record:
@@ -172,6 +196,23 @@ class Snapshot(ABC, Generic[W]):
     def requests_of(self, workload: W) -> dict[str, str]:
         """What the workload asks for, as people write it."""
         return {name: self.format_amount(name, amount) for name, amount in workload.requests.items()}
+
+    def free_cards(self, rows: Rows) -> Amounts:
+        """For each of these hosts and each card, its free thousandths. A card that the host lacks has none."""
+        if self.gpu not in self.allocatable or not self.gpu:
+            return np.zeros((len(rows), 1), dtype=np.int64)
+        free = (self.allocatable[self.gpu][rows] - self.requested[self.gpu][rows]) // self.card
+        most = int(np.clip(self.allocatable[self.gpu].max(initial=0) // self.card, 1, 64))
+        return 1000 * (np.arange(most) < free[:, None])
+
+    def suiting(self, needs: Hashable) -> Mask:
+        return np.ones(len(self.names), dtype=bool)
+
+    def demands(self) -> Counter[Demand]:
+        """How many workloads, running or waiting, ask for each thing. Kept up from the first call on."""
+        if self._demands is None:
+            self._demands = Counter(map(demand_of, self.workloads.values()))
+        return self._demands
 
     def labels_of(self, row: int) -> dict[str, str]:
         return {}
@@ -202,19 +243,19 @@ class Snapshot(ABC, Generic[W]):
     def put(self, record: Record) -> None:
         """Add one workload's record, or replace it without changing its turn."""
         if old := self.workloads.get(record.full_name):
-            self._account(old, -1)
+            self._enrol(old, -1)
         self.records.put(record)
         self._admit(record)
 
     def discard(self, name: str) -> None:
         if workload := self.workloads.pop(name, None):
-            self._account(workload, -1)
+            self._enrol(workload, -1)
         self.records.discard((self.workload_kind, name))
 
-    def assign(self, workload: W, host: str | None) -> None:
+    def assign(self, workload: W, host: str | None, cards: tuple[int, ...] = ()) -> None:
         """Move a workload to a host, or with None make it pending."""
         self._account(workload, -1)
-        workload.host = host
+        workload.host, workload.cards = host, cards
         self._account(workload, 1)
         self.records.put(self._record_of(workload))
 
@@ -231,19 +272,36 @@ class Snapshot(ABC, Generic[W]):
                 self._account(workload, -sign)
 
     @contextmanager
+    def crowding(self) -> Iterator[Callable[[W, int, int], None]]:
+        """Gives a function that adds so many copies of a workload to a host's columns, until the way out."""
+        added: list[tuple[W, int]] = []
+
+        def add(workload: W, row: int, count: int) -> None:
+            (one := copy(workload)).host, one.cards = self.names[row], ()
+            one.name = f"{workload.name} {len(added)}"
+            added.append((one, count))
+            self._account(one, count)
+
+        try:
+            yield add
+        finally:
+            for one, count in reversed(added):
+                self._account(one, -count)
+
+    @contextmanager
     def trying(self) -> Iterator[Callable[[W, str | None], None]]:
         """Gives an `assign` whose every use is taken back on the way out."""
-        before: list[tuple[W, str | None]] = []
+        before: list[tuple[W, str | None, tuple[int, ...]]] = []
 
         def assign(workload: W, host: str | None) -> None:
-            before.append((workload, workload.host))
+            before.append((workload, workload.host, workload.cards))
             self.assign(workload, host)
 
         try:
             yield assign
         finally:
-            for workload, host in reversed(before):
-                self.assign(workload, host)
+            for earlier in reversed(before):
+                self.assign(*earlier)
 
     def pending(self) -> list[W]:
         """Waiting workloads by priority, then creation time, then arrival; but for those that await admission."""
@@ -271,9 +329,17 @@ class Snapshot(ABC, Generic[W]):
     def _admit(self, record: Record) -> None:
         if workload := self.workload_of(record):
             self.workloads[workload.name] = workload
-            self._account(workload, 1)
+            self._enrol(workload, 1)
         else:
             self.workloads.pop(record.full_name, None)
+
+    def _enrol(self, workload: W, sign: int) -> None:
+        self._account(workload, sign)
+        self.turnover += 1
+        if self._demands is not None:
+            self._demands[key := demand_of(workload)] += sign
+            if not self._demands[key]:
+                del self._demands[key]
 
     def _account(self, workload: W, sign: int) -> None:
         self.edits += 1

@@ -107,6 +107,10 @@ class Filter(Step[C, W]):
     def objections(self, cluster: C, workload: W, rows: Rows) -> Iterable[Objection]:
         """Each reason to refuse hosts, with a mask as long as `rows`. Yield nothing to keep them all."""
 
+    def couples(self, cluster: C, workload: W) -> bool:
+        """Whether a copy of the workload on one host can change the verdict on another."""
+        return self.reads is Reads.ANYTHING
+
     def veto(self, cluster: C, workload: W) -> str | None:
         """Why the workload can run on no host whatever. Asked of every filter before any looks at hosts."""
         return None

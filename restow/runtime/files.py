@@ -9,14 +9,18 @@ from itertools import compress
 from pathlib import Path
 from typing import Protocol
 
+import msgspec
 from charset_normalizer import from_bytes
 
 from restow.framework import Document, InputError, read_documents
 from restow.framework.errors import TooLargeError
+from restow.framework.tables import read_table
 from restow.runtime.registry import domains
 
 MAX_BYTES = 512 * 2**20
-_SUFFIXES = tuple(f".{name}{packed}" for name in ("json", "yaml", "yml") for packed in ("", ".gz"))
+_SUFFIXES = tuple(
+    f".{name}{packed}" for name in ("json", "yaml", "yml", "csv", "tsv") for packed in ("", ".gz")
+)
 # In order of preference: by likelihood alone, some valid UTF-8 would be taken for Latin-1.
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "latin_1"]
 
@@ -58,7 +62,7 @@ class Reader:
             for document in self.stream(file, name)
         ]
         if not documents:
-            raise InputError("holds no JSON or YAML file", source)
+            raise InputError("holds no JSON or YAML file, and no CSV", source)
         readable = [
             bool(each.kind) or any(domain.recognizes(each) for domain in domains().values())
             for each in documents
@@ -85,7 +89,11 @@ class Reader:
         text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
         if text is None:
             raise InputError("this is not a text file", source)
-        return read_documents(str(text), source)
+        try:
+            table = read_table(str(text))
+        except InputError as error:
+            raise error.within(source) from None
+        return read_documents(msgspec.json.encode(table) if table else str(text), source)
 
     def expect(self, size: int, source: str) -> None:
         """Refuse a size that is known to be too large, before reading any of it."""

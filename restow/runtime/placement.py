@@ -5,10 +5,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from restow.framework import InputError, Snapshot, Workload, suggest
+from restow.framework import InputError, Mask, Reads, Snapshot, Workload, suggest
 from restow.runtime.clusters import require_hosts
 from restow.runtime.decision import Decision
 from restow.runtime.diagnosis import Diagnosis
+from restow.runtime.filtering import REFUSED, Survivors
 from restow.runtime.pipeline import FilterWeigherPipeline
 from restow.runtime.readiness import describe_failure
 from restow.runtime.registry import find_domain
@@ -22,7 +23,7 @@ class Placer:
     """Decides for each workload with the pipeline that stands for its scheduler."""
 
     def __init__(self, pipelines: Mapping[str, FilterWeigherPipeline]) -> None:
-        self._pipelines = pipelines
+        self.pipelines = pipelines
         self._last_advice: tuple[Hashable, Report] = (None, {})
         for pipeline in pipelines.values():
             self.cluster: Snapshot[Any] = pipeline.cluster
@@ -31,7 +32,7 @@ class Placer:
             pipeline.require_ready()
 
     def pipeline_for(self, workload: Workload) -> FilterWeigherPipeline | None:
-        return self._pipelines.get(workload.scheduler) or self._pipelines.get(ANY_SCHEDULER)
+        return self.pipelines.get(workload.scheduler) or self.pipelines.get(ANY_SCHEDULER)
 
     def place(self, workload: Workload, top: int = 3, **options: Any) -> tuple[Decision, Report]:
         """Decide as `judge` does, and let the workload take up its room."""
@@ -75,6 +76,25 @@ class Placer:
         if host:
             report["notes"].append(f"It runs on {host}, and was judged as if it were waiting.")
         return report
+
+    def suiting(self, workload: Workload) -> Mask | None:
+        """The hosts that pass the filters whose verdict no other workload and no measurement can change."""
+        if not (pipeline := self.pipeline_for(workload)):
+            return None
+        everyone, measured = (
+            Survivors(len(self.cluster.names)),
+            {each.step for each in pipeline.readiness.steps if each.knowledge},
+        )
+        suiting = everyone.mask
+        for bound in pipeline.filters.values():
+            lasting = (
+                bound.step.reads is Reads.FIXED
+                and bound.step not in measured
+                and bound.step.applies(workload)
+            )
+            if lasting and (columns := bound.judge(workload, everyone)):
+                suiting = suiting & ~columns[REFUSED]
+        return suiting
 
     def find(self, name: str) -> Workload:
         """A workload by its full name, or by the part after the namespace where that is unambiguous."""

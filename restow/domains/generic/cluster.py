@@ -1,50 +1,32 @@
-"""The generic domain's records and columns."""
+"""The generic domain's columns."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Annotated
 
 import msgspec
 import numpy as np
 
 from restow import framework
-from restow.framework import Inventory, Move, Record, Snapshot
-
-SCALE = 1000  # columns hold thousandths, so that an exact fit never fails on rounding
-
-Amount = Annotated[float, msgspec.Meta(ge=0, le=1e15)]
-
-
-class _Named(Record, forbid_unknown_fields=True, rename="camel"):
-    name: Annotated[str, msgspec.Meta(min_length=1, max_length=253, pattern=r"^[^\x00-\x1f]*$")]
-    api_version: str = ""
-    resources: dict[str, Amount] = {}
-
-    @property
-    def full_name(self) -> str:
-        return self.name
-
-    def amounts(self) -> dict[str, int]:
-        return {resource: round(amount * SCALE) for resource, amount in self.resources.items()}
-
-
-class Host(_Named):
-    pass
-
-
-class Workload(_Named):
-    host: str | None = None
-    priority: int = 0
-    movable: bool = False  # whether it can run elsewhere once it is evicted
-    last_move: Move | None = None
+from restow.domains.generic.records import GPU, SCALE, Host, Workload
+from restow.framework import Amounts, Interned, Inventory, Mask, Record, Rows, Snapshot
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
 class GenericWorkload(framework.Workload):
     record: Workload
 
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return self.record.models
+
+    @property
+    def lifetime(self) -> tuple[float, float | None] | None:
+        return None if self.record.arrival is None else (self.record.arrival, self.record.departure)
+
 
 class GenericCluster(Snapshot[GenericWorkload]):
-    workload_kind = "Workload"
+    host_kind, workload_kind = "Host", "Workload"
+    gpu, card = GPU, SCALE
 
     def __init__(self, records: Inventory) -> None:
         hosts = records.of(Host)
@@ -55,7 +37,11 @@ class GenericCluster(Snapshot[GenericWorkload]):
             for resource in sorted({resource for host in amounts for resource in host})
         }
         self.requested = {resource: np.zeros_like(column) for resource, column in self.allocatable.items()}
-        for record in records.of(Workload).values():
+        self._models = Interned(hosts[name].labels.get("model") for name in self.names)
+        self._cards = super().free_cards(self.all_rows)
+        workloads = records.of(Workload)
+        self.workloads.update(dict.fromkeys(workloads))  # type: ignore[arg-type]  # fixes their order
+        for record in sorted(workloads.values(), key=lambda each: not each.cards):
             self._admit(record)
 
     def workload_of(self, record: Workload) -> GenericWorkload:
@@ -63,11 +49,21 @@ class GenericCluster(Snapshot[GenericWorkload]):
         return GenericWorkload(
             name=record.name,
             host=record.host or None,
-            signature=tuple(requests.items()),
+            cards=record.cards if record.host else (),
+            signature=(*requests.items(), record.models),
             priority=record.priority,
             record=record,
             requests=requests,
         )
+
+    def free_cards(self, rows: Rows) -> Amounts:
+        return self._cards[rows]
+
+    def suiting(self, needs: Hashable) -> Mask:
+        return self._models.among(needs) if isinstance(needs, tuple) and needs else super().suiting(needs)
+
+    def labels_of(self, row: int) -> dict[str, str]:
+        return self.records.of(Host)[self.names[row]].labels
 
     def format_amount(self, resource: str, amount: int) -> str:
         return f"{amount / SCALE:.15g}"
@@ -80,10 +76,28 @@ class GenericCluster(Snapshot[GenericWorkload]):
             else []
         )
 
-    def _occupy(self, workload: GenericWorkload, row: int, sign: int) -> None:
+    def _admit(self, record: Record) -> None:
+        super()._admit(record)
+        if (workload := self.workloads[record.full_name]).cards != workload.record.cards:
+            self.records.put(self._record_of(workload))
+
+    def _occupy(self, workload: GenericWorkload, row: int, count: int) -> None:
         for resource, amount in workload.requests.items():
             if resource in self.requested:
-                self.requested[resource][row] += sign * amount
+                self.requested[resource][row] += count * amount
+        if wanted := workload.requests.get(GPU):
+            free, share = self._cards[row], min(wanted, SCALE)
+            if count > 0 and (len(workload.cards) != wanted // share or max(workload.cards) >= len(free)):
+                workload.cards = _choose(free.tolist(), share, wanted // share)
+            for card in workload.cards:
+                free[card] -= count * share
 
     def _record_of(self, workload: GenericWorkload) -> Record:
-        return msgspec.structs.replace(workload.record, host=workload.host)
+        workload.record = msgspec.structs.replace(workload.record, host=workload.host, cards=workload.cards)
+        return workload.record
+
+
+def _choose(free: list[int], share: int, count: int) -> tuple[int, ...]:
+    """The fullest cards that have room; on an overfull host, then the emptiest."""
+    order = sorted(range(len(free)), key=lambda card: (free[card] < share, abs(free[card] - share)))
+    return tuple(order[:count])

@@ -2,11 +2,14 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from restow.domains.generic.cluster import GenericCluster, GenericWorkload, Host, Workload
+from restow.domains.generic.cluster import GenericCluster, GenericWorkload
+from restow.domains.generic.records import Host, Workload
+from restow.domains.generic.tables import TableReader
 from restow.framework import (
     Document,
     Domain,
     EvictionRules,
+    InputError,
     Inventory,
     Move,
     PipelineSpec,
@@ -16,6 +19,7 @@ from restow.framework import (
     StepSpec,
     WeigherSpec,
 )
+from restow.framework.tables import Table
 
 _KINDS: dict[str, type[Record]] = {"host": Host, "workload": Workload}
 
@@ -24,7 +28,7 @@ class GenericEvictionRules(EvictionRules[GenericCluster, GenericWorkload]):
     def replacement(
         self, workload: GenericWorkload, host: str | None, last_move: Move | None = None
     ) -> Record:
-        return replace(workload.record, host=host, last_move=last_move)
+        return replace(workload.record, host=host, cards=(), last_move=last_move)
 
     def last_move(self, workload: GenericWorkload) -> Move | None:
         return workload.record.last_move
@@ -39,11 +43,22 @@ class GenericDomain(Domain):
     eviction_rules = GenericEvictionRules
 
     def recognizes(self, document: Document) -> bool:
-        return document.kind.lower() in _KINDS and document.api_version in ("", "v1", "restow/v1")
+        return document.kind.lower() in (*_KINDS, "table") and document.api_version in ("", "v1", "restow/v1")
 
     def read(self, documents: Sequence[Document]) -> Reading[Record]:
-        ours = [document for document in documents if self.recognizes(document)]
-        reading = Reading([document.decode(_KINDS[document.kind.lower()]) for document in ours])
+        reading, sources = Reading[Record](), dict[object, str]()
+        for document in filter(self.recognizes, documents):
+            if document.kind != "Table":
+                reading.records.append(document.decode(_KINDS.get(document.kind.lower(), Host)))
+                continue
+            for record in TableReader(document.decode(Table), document.source, reading.notes).records():
+                if record.key in sources:
+                    raise InputError(
+                        f"the {record.kind.lower()} {record.name} is already listed in {sources[record.key]}",
+                        document.source,
+                    )
+                sources[record.key] = document.source
+                reading.records.append(record)
         others = {document.kind for document in documents if not self.recognizes(document)}
         if ignored := sorted(kind for kind in others if not kind.endswith("List")):
             reading.notes.append(f"Ignored objects of these kinds: {', '.join(ignored)}.")
@@ -51,6 +66,12 @@ class GenericDomain(Domain):
 
     def snapshot(self, records: Inventory) -> GenericCluster:
         return GenericCluster(records)
+
+    def hosts_like(self, records: Inventory, model: str, names: Sequence[str]) -> list[Record]:
+        return [replace(records.of(Host)[model], name=name) for name in names]
+
+    def packing_weighers(self) -> list[WeigherSpec]:
+        return [WeigherSpec(name="ResourceFit", multiplier=-1)]
 
     def default_pipeline(self) -> PipelineSpec:
         return PipelineSpec(

@@ -27,6 +27,8 @@ class ResourceFit(Filter[GenericCluster, GenericWorkload], Weigher[GenericCluste
     ) -> Iterator[Objection]:
         for resource, spare in _spare(cluster, workload, rows):
             yield f"Insufficient {resource}", spare < 0
+        if workload.needs:
+            yield "host(s) had another model of card", ~cluster.suiting(workload.needs)[rows]
 
     def explain(self, cluster: GenericCluster, workload: GenericWorkload, row: int) -> str:
         return "; ".join(
@@ -54,6 +56,15 @@ def _spare(cluster: GenericCluster, workload: GenericWorkload, rows: Rows) -> It
     """What each host would have left of each requested resource."""
     for resource, amount in workload.requests.items():
         if resource in cluster.allocatable:
-            yield resource, cluster.allocatable[resource][rows] - cluster.requested[resource][rows] - amount
+            spare = cluster.allocatable[resource][rows] - cluster.requested[resource][rows] - amount
+            if resource == cluster.gpu:  # it must also fit card by card
+                cards = cluster.free_cards(rows)
+                usable = (
+                    cards.max(axis=1)
+                    if amount < cluster.card
+                    else (cards == cluster.card).sum(axis=1) * cluster.card
+                )
+                spare = np.where(usable < amount, usable - amount, spare)
+            yield resource, spare
         else:
             yield resource, np.full(len(rows), -amount)

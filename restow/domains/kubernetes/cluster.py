@@ -1,7 +1,7 @@
 """A Kubernetes cluster as columns."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from copy import copy
 from functools import cached_property, lru_cache, partial
 
@@ -31,7 +31,7 @@ from restow.framework import Amounts, Inventory, Key, Mask, Record, Rows, Snapsh
 
 class KubeCluster(Snapshot[PodWorkload]):
     host_noun = "node"
-    workload_kind = "Pod"
+    host_kind, workload_kind = "Node", "Pod"
     queueing: KubeQueueing
 
     def __init__(self, records: Inventory) -> None:
@@ -82,6 +82,9 @@ class KubeCluster(Snapshot[PodWorkload]):
     def workload_of(self, record: Pod) -> PodWorkload | None:
         abandoned = record.metadata.deletion_timestamp and not record.spec.node_name
         return None if record.finished or abandoned else workload_of(record)
+
+    def suiting(self, needs: Hashable) -> Mask:
+        return self.nodes.admitting(needs, None)
 
     def labels_of(self, row: int) -> dict[str, str]:
         return self.nodes.objects[row].metadata.labels
@@ -190,6 +193,7 @@ class KubeCluster(Snapshot[PodWorkload]):
         self.nodes = NodeColumns([nodes[name] for name in self.names])
         self.zeros = np.zeros(len(nodes), dtype=np.int64)
         self.allocatable = self.nodes.allocatable()
+        self.gpu = min((name for name in self.allocatable if name.endswith("/gpu")), default=None)
         self._universal = {resource for resource, column in self.allocatable.items() if column.all()}
         self.topology = lru_cache(64)(partial(_topology, self.nodes))
 
@@ -209,17 +213,17 @@ class KubeCluster(Snapshot[PodWorkload]):
         self.assumed = carried(self.assumed)
         self.census.renumber(moved, len(self.names))
 
-    def _occupy(self, workload: PodWorkload, row: int, sign: int) -> None:
+    def _occupy(self, workload: PodWorkload, row: int, count: int) -> None:
         shape = workload.shape
-        self.requested["pods"][row] += sign
+        self.requested["pods"][row] += count
         for resource, amount in shape.requests.real.items():
-            self.requested[resource][row] += sign * amount
+            self.requested[resource][row] += count * amount
         for resource, column in self.assumed.items():
-            column[row] += sign * shape.requests.assumed_running.get(resource, 0)
-        self._priorities[workload.priority] += sign
-        self.census.record(shape, row, sign)
+            column[row] += count * shape.requests.assumed_running.get(resource, 0)
+        self._priorities[workload.priority] += count
+        self.census.record(shape, row, count)
         if shape.claims or shape.disks:
-            self.storage.record(shape, row, sign)
+            self.storage.record(shape, row, count)
 
     def _record_of(self, workload: PodWorkload) -> Pod:
         workload.pod = replace(workload.pod, spec=replace(workload.pod.spec, node_name=workload.host or ""))

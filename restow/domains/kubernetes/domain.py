@@ -3,14 +3,17 @@ from collections.abc import Mapping, Sequence
 from functools import reduce
 from typing import Any
 
+from msgspec.structs import replace
+
 from restow.domains.kubernetes import reading
 from restow.domains.kubernetes.cluster import KubeCluster
 from restow.domains.kubernetes.config import exporting, importing, plugins
 from restow.domains.kubernetes.eviction.rules import KubeEvictionRules
 from restow.domains.kubernetes.manifests import apply_manifests
-from restow.domains.kubernetes.objects import KINDS, KubeObject, kueue
+from restow.domains.kubernetes.objects import KINDS, KubeObject, Node, kueue
 from restow.domains.kubernetes.policy.importing import import_policy
 from restow.domains.kubernetes.selectors import parse_selector
+from restow.domains.kubernetes.spread import HOSTNAME
 from restow.framework import (
     Change,
     Conversion,
@@ -21,6 +24,8 @@ from restow.framework import (
     Key,
     PipelineSpec,
     Reading,
+    Record,
+    WeigherSpec,
 )
 from restow.framework.live import Connection
 
@@ -58,6 +63,24 @@ class KubernetesDomain(Domain):
         from restow.domains.kubernetes.live.connection import KubeConnection  # file commands need no client
 
         return KubeConnection(address)
+
+    def hosts_like(self, records: Inventory, model: str, names: Sequence[str]) -> list[Record]:
+        node = records.of(Node)[model]
+        labelled = (
+            replace(node.metadata, name=name, labels=node.metadata.labels | {HOSTNAME: name})
+            for name in names
+        )
+        return [replace(node, metadata=meta) for meta in labelled]
+
+    def packing_weighers(self) -> list[WeigherSpec]:
+        spreading = ("NodeResourcesFit", "NodeResourcesBalancedAllocation", "PodTopologySpread")
+        fullest = WeigherSpec(name="NodeResourcesFit", params={"scoringStrategy": {"type": "MostAllocated"}})
+        own_rules = WeigherSpec(name="PodTopologySpread", multiplier=2, params={"defaultingType": "List"})
+        return [
+            *(each for each in self.default_pipeline().weighers if each.name not in spreading),
+            fullest,
+            own_rules,
+        ]
 
     def default_pipeline(self) -> PipelineSpec:
         return plugins.default_pipeline()

@@ -165,6 +165,10 @@ class PodWorkload(Workload):
         return f"{owner.kind} {self.namespace}/{owner.name}" if owner else self.name
 
     @property
+    def needs(self) -> NodeNeeds:
+        return self.shape.node_needs
+
+    @property
     def state(self) -> Literal["ready", "unready", "leaving", "unschedulable"]:
         if self.shape.terminating:
             return "leaving"

@@ -44,7 +44,7 @@ class Stored(Workload):
 
 class Pools(Snapshot[Stored]):
     host_noun = "pool"
-    workload_kind = "Volume"
+    host_kind, workload_kind = "Pool", "Volume"
 
     def __init__(self, records: Inventory) -> None:
         super().__init__(records, records.of(Pool))

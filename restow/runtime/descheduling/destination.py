@@ -26,7 +26,8 @@ def find_destination(
     if not (new := cluster.workload_of(rules.replacement(old, None))):
         return _none("nothing would replace it")
     with cluster.supposing(gone=[old]):
-        if rules.migrates:
+        steered = plan.history.steered
+        if rules.migrates or (candidate.directed and (steered is None or old.scheduler in steered)):
             return _name_one(pipeline.decide(new, among=_worthwhile(plan, view, candidate)))
         decision = pipeline.decide(new)
         if not decision.host:

@@ -60,7 +60,7 @@ class DetectorPipeline:
     ) -> None:
         require_purpose([spec], "descheduling")
         require_hosts(cluster)
-        self.spec, self.cluster, self._placer = spec, cluster, placer
+        self.spec, self.cluster, self.placer = spec, cluster, placer
         self._history = history or History()
         self._context = Context(cluster, cluster_name, find_knowledge, now)
 
@@ -72,7 +72,7 @@ class DetectorPipeline:
     def begin(self, only: Collection[str] | None = None, **options: Any) -> tuple[Plan, list[Watcher]]:
         """An empty plan, and the detectors that are ready; of those, `only` the ones with these labels."""
         rules_type = find_domain(self.spec.domain).eviction_rules
-        rules = rules_type(self.cluster, self._context.now, checked=self._placer is not None)
+        rules = rules_type(self.cluster, self._context.now, checked=self.placer is not None)
         plan, watchers = Plan(self.spec, rules, self._history, **options), []
         for state in Readiness(self.spec, self._context).steps:
             label = state.spec.label
@@ -91,12 +91,16 @@ class DetectorPipeline:
     def plan(self, only: Collection[str] | None = None, **options: Any) -> Plan:
         """Leaves the cluster as the plan would; `Plan.undo` takes that back. `options` are Plan's."""
         plan, watchers = self.begin(only, **options)
-        if not self._placer and plan.scope.sum() < 2:
+        if not self.placer and plan.scope.sum() < 2:
             return plan
         for watcher in watchers:
             before, spared = len(plan.evictions), dict(plan.spared)
             try:
                 self._run(plan, watcher, watchers)
+                while watcher.detector.in_waves and _budgets_will_refill(plan):
+                    plan.spared = dict(spared)
+                    plan.next_wave()
+                    self._run(plan, watcher, watchers)
             except Exception as error:  # a plugin may raise anything, and then nothing that it said counts
                 plan.undo(before)
                 plan.spared, plan.left_out[watcher.label] = spared, describe_failure(error)
@@ -104,8 +108,9 @@ class DetectorPipeline:
 
     def wave(self, plan: Plan, most: int) -> list[Finding]:
         """The evictions of a plan that can start together: one of each owner, and none that needs another's room."""
-        findings, wave = list(plan.evictions.values()), dict[str, Finding]()
+        findings, wave = [each for each in plan.evictions.values() if not each.wave], dict[str, Finding]()
         plan.undo()
+        plan.wave = 0
         for finding in findings:
             owner = finding.workload.owner if finding.destination else finding.workload.name
             if (
@@ -119,7 +124,7 @@ class DetectorPipeline:
 
     def _has_room(self, plan: Plan, finding: Finding, before: Iterable[Finding]) -> bool:
         old = finding.workload
-        if not (finding.destination and self._placer and (pipeline := self._placer.pipeline_for(old))):
+        if not (finding.destination and self.placer and (pipeline := self.placer.pipeline_for(old))):
             return True
         new = self.cluster.workload_of(plan.rules.replacement(old, None))
         lingering = [plan.rules.terminating(each.workload) for each in before if each.destination]
@@ -132,12 +137,12 @@ class DetectorPipeline:
             if (allowed := allowed - (time.monotonic() - asked_at)) < 0:
                 raise RestowError(f"overran its deadline of {watcher.detector.deadline_seconds:g} s")
             if isinstance(found, Candidate):
-                self._consider(plan, watcher, [found], watchers, None)
+                self.consider(plan, watcher, [found], watchers, None)
             else:
-                self._consider(plan, watcher, found, watchers, len(plan.evictions))
+                self.consider(plan, watcher, found, watchers, len(plan.evictions))
             asked_at = time.monotonic()
 
-    def _consider(
+    def consider(
         self,
         plan: Plan,
         watcher: Watcher,
@@ -180,9 +185,14 @@ class DetectorPipeline:
         hold = view.held(workload, candidate.intent) or candidate.hold
         if hold := hold or plan.exhausted(workload) or view.last_check(workload):
             return hold
-        if not (self._placer and running) or candidate.intent is Intent.REMOVE:
+        if not (self.placer and running) or candidate.intent is Intent.REMOVE:
             return Destination()
-        return find_destination(self._placer, plan, view, candidate, leaving_too)
+        return find_destination(self.placer, plan, view, candidate, leaving_too)
+
+
+def _budgets_will_refill(plan: Plan) -> bool:
+    moved = plan.evictions and next(reversed(plan.evictions.values())).wave == plan.wave
+    return bool(moved) and any(each.hold and each.hold.by == "budget" for each in plan.spared.values())
 
 
 def _spare(plan: Plan, label: str, candidate: Candidate, hold: Hold) -> None:

@@ -1,6 +1,7 @@
 """A plan while it grows: what it evicts, what that uses up, and what a detector sees of it."""
 
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -33,13 +34,15 @@ class Finding:
     destination: str | None = None
     acceptable: Rows | None = None  # in an approved plan, every host on which the move would do its job
     replacement: Record | None = None
+    wave: int = 0
     group: int | None = None  # findings of one group go all or not at all
 
 
 @dataclass
 class History:
-    """What a live cluster's records do not say of earlier evictions."""
+    """What a live cluster's records do not say."""
 
+    steered: Collection[str] | None = None  # schedulers whose choice Restow can make; None for all
     moves: dict[str, Move] = field(default_factory=dict)  # by the workload that came of them
     resting: dict[str, str] = field(default_factory=dict)  # owners to leave alone for now, and why
 
@@ -58,9 +61,9 @@ class Plan:
     left_out: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.cluster = self.rules.cluster
+        self.cluster, self.wave = self.rules.cluster, 0
         self.scope, self.healthy = self.rules.scope(self.spec.host_selector), self.rules.scope("")
-        self._used: Counter[tuple[str, str]] = Counter()
+        self._used: Counter[tuple[str, str, int]] = Counter()
         self._undo: list[tuple[Finding, Record | None]] = []
         self.residents: defaultdict[str | None, dict[str, Workload]] = defaultdict(dict)
         self.finished: defaultdict[str | None, dict[str, Workload]] = defaultdict(dict)
@@ -71,20 +74,25 @@ class Plan:
 
     def exhausted(self, workload: Workload) -> Hold | None:
         """The limit or budget that has no room for this eviction."""
-        for key, allowed in self._allowances(workload).items():
+        for key, allowed in self._allowances(workload, self.wave).items():
             if self._used[key] >= allowed:
-                kind, name = key
+                kind, name, _ = key
                 if kind == "budget":
                     return Hold(kind, f"the disruption budget {name} allows {allowed} now, and no more")
                 return Hold("limit", f"the limit {kind} of {allowed} is reached" + (name and f" for {name}"))
         return None
+
+    def next_wave(self) -> None:
+        """The replacements so far are ready, so the budgets are as they were."""
+        self.wave += 1
 
     def last_move(self, workload: Workload) -> Move | None:
         return self.rules.last_move(workload) or self.history.moves.get(workload.name)
 
     def evict(self, finding: Finding) -> None:
         workload, cluster = finding.workload, self.cluster
-        self._used.update(self._allowances(workload).keys())
+        finding.wave = self.wave
+        self._used.update(self._allowances(workload, self.wave).keys())
         self._undo.append((finding, cluster.records.get((cluster.workload_kind, workload.name))))
         self.evictions[workload.name] = finding
         if finding.destination:
@@ -102,7 +110,7 @@ class Plan:
             self._swap(name, finding.destination, record)
             if name not in self.cluster.workloads:
                 self.finished[finding.host][name] = finding.workload
-            self._used.subtract(self._allowances(finding.workload).keys())
+            self._used.subtract(self._allowances(finding.workload, finding.wave).keys())
 
     def change(self) -> Change[Any]:
         """What the plan does to the cluster."""
@@ -120,15 +128,17 @@ class Plan:
         if workload := self.cluster.workloads.get(name):
             self.residents[workload.host][name] = workload
 
-    def _allowances(self, workload: Workload) -> dict[tuple[str, str], int]:
+    def _allowances(self, workload: Workload, wave: int) -> dict[tuple[str, str, int], int]:
         limits = self.spec.limits or Limits.model_construct()
         allowances = {
-            ("total", ""): limits.total,
-            ("perHost", workload.host or ""): limits.per_host,
-            ("perNamespace", workload.namespace): limits.per_namespace,
+            ("total", "", 0): limits.total,
+            ("perHost", workload.host or "", 0): limits.per_host,
+            ("perNamespace", workload.namespace, 0): limits.per_namespace,
         }
         if self.rules.checked:
-            allowances |= {("budget", budget.name): budget.allowed for budget in self.rules.budgets(workload)}
+            allowances |= {
+                ("budget", budget.name, wave): budget.allowed for budget in self.rules.budgets(workload)
+            }
         return {key: allowed for key, allowed in allowances.items() if allowed is not None}
 
 

@@ -18,6 +18,7 @@ def report_on(plan: Plan) -> Report:
             "predicted": bool(finding.destination) and not plan.rules.placed_by_restow(finding.workload),
             "reason": "; ".join(finding.reasons.values()),
             "group": finding.group,
+            "wave": finding.wave + 1,
         }
         for finding in plan.evictions.values()
     ]

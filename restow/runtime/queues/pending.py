@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from restow.framework import Amounts, Mask, Reads, Snapshot, Workload
+from restow.framework import Amounts, Mask, Snapshot, Workload
 from restow.framework.queueing import TURN, Flavors, Gang, Queue, position
 from restow.framework.quota import Pair
-from restow.runtime.filtering import REFUSED, Survivors
 from restow.runtime.placement import Placer, Report
 from restow.runtime.queues.fitting import Trial, choices, needs_of, try_hosts, uncovered
 
@@ -147,7 +146,7 @@ class PendingView:
         """Why the hosts could not hold the gang even if they were empty."""
         for part, own in zip(gang.parts, flavors, strict=True):
             member = next(self._queueing.members(gang, part, own), None)
-            if member and (suiting := _suiting(placer, member)) is not None:
+            if member and (suiting := placer.suiting(member)) is not None:
                 if not suiting.any():
                     return [
                         _blocker(
@@ -176,7 +175,7 @@ class PendingView:
                 f"{len(placed)} of its {size} pods find a host; for the next, {str(failed.message).rstrip('.')}",
             )
         ]
-        if not failed.refusal and (suiting := _suiting(placer, failed.workload)) is not None:
+        if not failed.refusal and (suiting := placer.suiting(failed.workload)) is not None:
             used = {
                 resource: self._cluster.requested[resource].copy() for resource in self._cluster.allocatable
             }
@@ -203,20 +202,6 @@ class PendingView:
                 message = f"{'even when empty, ' * never}the {self._cluster.host_noun}s that suit it are {short} {resource} short"
                 found.append(_blocker("hosts", message, never=never, resource=resource, short=short))
         return found
-
-
-def _suiting(placer: Placer, member: Workload) -> Mask | None:
-    """The hosts that pass the filters whose verdict no other workload and no measurement can change."""
-    if not (pipeline := placer.pipeline_for(member)):
-        return None
-    everyone = Survivors(len(placer.cluster.names))
-    suiting = everyone.mask
-    for state in pipeline.readiness.steps:
-        bound = pipeline.filters.get(state.spec.label)
-        lasting = state.kind == "filter" and not state.knowledge and bound and bound.step.reads is Reads.FIXED
-        if bound and lasting and bound.step.applies(member) and (columns := bound.judge(member, everyone)):
-            suiting = suiting & ~columns[REFUSED]
-    return suiting
 
 
 def _blocker(by: str, message: str, *, never: bool = False, **figures: str) -> Report:

@@ -21,6 +21,7 @@ CRITICAL = SYSTEM_PRIORITIES["system-cluster-critical"]
 
 class KubeEvictionRules(EvictionRules[KubeCluster, PodWorkload]):
     Protections = KubeProtections
+    for_draining = {"minReplicas": 1, "evictSystemCriticalPods": True}
 
     def __init__(self, cluster: KubeCluster, now: datetime, checked: bool) -> None:
         super().__init__(cluster, now, checked)

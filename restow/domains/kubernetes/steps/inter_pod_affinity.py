@@ -44,6 +44,9 @@ class InterPodAffinity(KubeFilter, KubeWeigher):
 
     params: Params
 
+    def couples(self, cluster: KubeCluster, workload: PodWorkload) -> bool:
+        return any(term.rule != "prefer" for term in workload.shape.terms)
+
     def objections(self, cluster: KubeCluster, workload: PodWorkload, rows: Rows) -> Iterator[Objection]:
         for reason, _, broken in _broken_terms(cluster, workload.shape, rows):
             yield reason, broken

@@ -67,6 +67,9 @@ class PodTopologySpread(KubeFilter, KubeWeigher):
             self._spreads = lru_cache(16)(SpreadRules(context.cluster, self._defaults, lenient=built_in).of)
         self._views: dict[Domains, tuple[Rows, Rows, int, Mask | None]] = {}
 
+    def couples(self, cluster: KubeCluster, workload: PodWorkload) -> bool:
+        return bool(self._spreads(workload.shape, "DoNotSchedule"))
+
     def objections(self, cluster: KubeCluster, workload: PodWorkload, rows: Rows) -> Iterator[Objection]:
         for spread in self._hard(workload.shape):
             topology = spread.domains.topology

@@ -56,7 +56,7 @@ class Instance(Workload):
 
 
 class Cloud(Snapshot[Instance]):
-    workload_kind = "Server"
+    host_kind, workload_kind = "Hypervisor", "Server"
 
     def __init__(self, records: Inventory) -> None:
         known = records.of(Hypervisor)

@@ -27,6 +27,7 @@ from restow.framework import (
     PipelineSpec,
     Protections,
     Reading,
+    Record,
     StepSpec,
     WeigherSpec,
 )
@@ -102,6 +103,19 @@ class NovaDomain(Domain):
                 "this needs openstacksdk; install Restow with its extra, as in: pip install '.[openstack]'"
             ) from None
         return CloudConnection(address)
+
+    def hosts_like(self, records: Inventory, model: str, names: Sequence[str]) -> list[Record]:
+        joined = [
+            replace(each, hosts=(*each.hosts, *names))
+            for each in records.of(Aggregate).values()
+            if model in each.hosts
+        ]
+        return [*(replace(records.of(Hypervisor)[model], name=name, untracked={}) for name in names), *joined]
+
+    def packing_weighers(self) -> list[WeigherSpec]:
+        return [
+            WeigherSpec(name=f"{name}Weigher", multiplier=1 if "Group" in name else -1) for name in _WEIGHERS
+        ]
 
     def default_pipeline(self) -> PipelineSpec:
         return PipelineSpec(

@@ -46,7 +46,7 @@ class _Free(StockWeigher):
 
     def score(self, cluster: Cloud, workload: Instance, rows: Rows) -> Scores:
         free: Scores = self._usable[rows] - cluster.requested[self.resource][rows]
-        return free.clip(min=0)
+        return np.where(free > 0, free, 0)
 
 
 class Ram(_Free):

@@ -1,0 +1,86 @@
+"""CSV as spreadsheets save it: any of the usual separators, with titles above the header and empty rows."""
+
+import csv
+import io
+import re
+from itertools import islice
+
+import msgspec
+
+from restow.framework.errors import InputError
+
+NAME_COLUMNS = ("workload", "pod", "job", "task", "vm", "name", "sn", "hostname", "host", "node", "id")
+MAX_COLUMNS = 200
+
+_LABEL = re.compile(r"[^\W\d][\w ./()%-]*")
+_NOT_A_TABLE = re.compile(r"""\A\s*[\[{]|^[ -]*["']?(apiVersion|kind)["']?:""", re.MULTILINE)
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?P<mark>[.,])\d{3}((?P=mark)\d{3})*")
+
+
+class Table(msgspec.Struct, tag_field="kind", tag=True):
+    separator: str
+    columns: list[str]  # in lower case, with underscores for spaces
+    rows: list[tuple[int, list[str]]]  # each with its line
+
+    def number(self, text: str) -> float:
+        """With either decimal mark, and with thousands set apart. Raises ValueError."""
+        text = re.sub(r"[\s'\N{RIGHT SINGLE QUOTATION MARK}]", "", text)
+        if (grouped := _GROUPED.fullmatch(text)) and (
+            grouped[2] or (grouped["mark"], self.separator) == (",", ",")
+        ):
+            return float(text.replace(grouped["mark"], ""))
+        if grouped and (grouped["mark"] == "," or self.separator == ";"):
+            raise InputError(
+                f"'{text}' may have decimals or thousands; write it without a thousands mark, or with another number of decimals"
+            )
+        if text.rfind(",") > text.rfind("."):
+            return float(text.replace(".", "").replace(",", "."))
+        return float(text.replace(",", ""))
+
+
+def read_table(text: str) -> Table | None:
+    """None unless one of the first lines is a header with a column of names."""
+    if _NOT_A_TABLE.search(head := text[:20_000]):
+        return None
+    for start, line in enumerate(head.splitlines()[:30]):
+        for separator in ",;\t|":
+            cells = [
+                cell.strip()
+                for cell in next(
+                    csv.reader([line.replace("\0", "")], delimiter=separator, skipinitialspace=True), []
+                )
+            ]
+            columns = [re.sub(r"[\s-]+", "_", cell.lower()) for cell in cells]
+            labels = list(filter(None, cells))
+            if (
+                len(labels) > 1
+                and all(map(_LABEL.fullmatch, labels))
+                and not set(columns).isdisjoint(NAME_COLUMNS)
+            ):
+                return _rows(text, start, separator, columns)
+    return None
+
+
+def _rows(text: str, start: int, separator: str, columns: list[str]) -> Table:
+    if len(columns) > MAX_COLUMNS:
+        raise InputError(f"it has more than the limit of {MAX_COLUMNS} columns")
+    if repeated := [name for name in columns if name and columns.count(name) > 1]:
+        raise InputError(f"line {start + 1}: the column {repeated[0]} is there twice")
+    reader = csv.reader(
+        islice(io.StringIO(text, newline=None), start, None),
+        delimiter=separator,
+        skipinitialspace=True,
+        strict=True,
+    )
+    rows = []
+    try:
+        header = [cell.strip() for cell in next(reader)]
+        for row in reader:
+            cells, line = [cell.strip() for cell in row], start + reader.line_num
+            if any(cells[len(columns) :]):
+                raise InputError(f"line {line}: it has more cells than the header")
+            if any(cells) and cells != header:
+                rows.append((line, cells[: len(columns)] + [""] * (len(columns) - len(cells))))
+    except csv.Error as error:
+        raise InputError(f"line {start + reader.line_num}: {error}") from None
+    return Table(separator, columns, rows)

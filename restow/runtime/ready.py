@@ -1,0 +1,27 @@
+"""Pipelines that come with Restow, each made from a domain's default one."""
+
+from restow.framework import Domain, PipelineSpec, StepSpec, WeigherSpec
+
+READY = {
+    "spread": "Evens out the hosts' use.",
+    "pack": "Fills hosts up, so that others stay empty.",
+    "load-aware": "Spreads, and avoids hosts whose `cpu` in the table `load` is high.",
+    "gpu-pack": "Strands as little GPU as it can, for the workloads that are usual in the cluster.",
+}
+
+
+def ready_pipeline(name: str, domain: Domain) -> PipelineSpec:
+    default, load = domain.default_pipeline(), {"knowledge": "load", "column": "cpu"}
+    filters, weighers = default.filters, default.weighers
+    if name == "load-aware":
+        filters = [*filters, StepSpec(name="MetricLimit", params=load | {"max": 0.9})]
+        scaled = load | {"bounds": {"lower": 0, "upper": 1}}
+        weighers = [*weighers, WeigherSpec(name="MetricScore", multiplier=-1, params=scaled)]
+    elif name == "pack":
+        weighers = domain.packing_weighers()
+    elif name == "gpu-pack":
+        preferences = [each for each in domain.packing_weighers() if not each.name.endswith("Fit")]
+        weighers = [WeigherSpec(name="GpuFragmentation"), *preferences]
+    return PipelineSpec(
+        name=name, domain=domain.name, description=READY[name], filters=filters, weighers=weighers
+    )

@@ -1,0 +1,1 @@
+"""The what-if questions. Each leaves the cluster as it found it."""

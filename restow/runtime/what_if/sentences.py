@@ -1,0 +1,53 @@
+"""Each answer in plain words, for the command line and the pages alike."""
+
+from restow.runtime.placement import Report
+
+
+def of_comparison(report: Report) -> str:
+    best = next(each for each in report["results"] if each["pipeline"] == report["best"])
+    return f"{best['pipeline']} does best: it places {best['placed']:g} of {report['arrivals']} arrivals, with {best['hosts_in_use']:g} hosts in use."
+
+
+def of_capacity(report: Report) -> list[str]:
+    def fits(result: Report) -> str:
+        first = (
+            f" What runs out first: {result['runs_out_first']}."
+            if result["runs_out_first"]
+            else f" {result['message'] or ''}"
+        )
+        return f"{'at least ' * result['at_least']}{result['fit']:,} {what} would fit.{first}".strip()
+
+    names = report["workloads"]
+    what = f"like {names[0]}" if len(names) == 1 else f"sets of these {len(names)} workloads"
+    lines = [f"As things are, {fits(report)}"]
+    if changed := report["changed"]:
+        hosts = " and ".join(
+            f"{_count(changed[word], 'host')} {word}" for word in ("added", "lost") if changed[word]
+        )
+        lines.append(f"With {hosts}, {fits(changed)}")
+        if changed["displaced"]:
+            lines.append(
+                f"Before those, {_count(changed['displaced'], 'workload')} must go elsewhere; {len(changed['homeless']) or 'none'} would find no host."
+            )
+    return lines
+
+
+def of_drain(report: Report) -> str:
+    moves = f"{_count(len(report['evictions']), 'move')} in {_count(len(report['waves']), 'wave')}"
+    if report["possible"]:
+        return f"{_count(len(report['hosts']), 'host')} can be drained, by {moves}."
+    missing = ", ".join(f"{amount} {name}" for name, amount in report["missing"].items())
+    return f"After {moves}, {_count(len(report['blockers']), 'workload')} would stay.{missing and f' Room is missing for {missing}.'}"
+
+
+def of_room(report: Report) -> str:
+    if not report["possible"]:
+        return f"No safe moves were found that let {report['workload']} fit{'' if report['exhaustive'] else ', in a search that was cut short'}. {report['message']}"
+    hosts = ", ".join(sorted(set(report["hosts"].values()))[:10])
+    if not report["evictions"]:
+        return f"{report['workload']} fits as things are, on {hosts}."
+    return f"After {_count(len(report['evictions']), 'move')}, {report['workload']} fits on {hosts}."
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
