@@ -53,7 +53,13 @@ def fill(server: Server, options: argparse.Namespace) -> dict[str, str]:
         "params": {"thresholds": {"cpu": 60}, "targetThresholds": {"cpu": 85}},
     }
     api.post("pipelines/", json={"name": "relieve", "detectors": [low], "limits": {"total": 1000}})
-    for body in ({"kind": "placement"}, {"kind": "descheduling", "pipeline": "relieve"}):
+    for body in (
+        {"kind": "compare", "question": {"pipelines": ["spread", "pack"]}},
+        {"kind": "capacity", "question": {"workloads": ["too-big"]}},
+        {"kind": "drain", "question": {"hosts": [each["metadata"]["name"] for each in made.nodes[:50]]}},
+        {"kind": "placement"},
+        {"kind": "descheduling", "pipeline": "relieve"},
+    ):
         assert server.finish(api.post("runs/", json=body | {"cluster": "big"}), 900)["state"] == "succeeded"
     pages = every_page(lambda path: api.get(path).json(), "big", "default-scheduler", "relieve", "load")
     print(api.get("clusters/big/").json()["workloads"], "workloads")

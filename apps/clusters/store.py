@@ -132,7 +132,13 @@ def reading(cluster: Cluster) -> Iterator[State]:
     """The cluster at the version of this row, or a later one. The caller must leave it as it was."""
     slot = _slot(cluster)
     with slot.lock:
-        yield slot.at(cluster, cluster.version)
+        edits = (state := slot.at(cluster, cluster.version)).snapshot.edits
+        try:
+            yield state
+        except BaseException:
+            if state.snapshot.edits != edits:
+                slot.state = None  # the caller may not have undone what it tried
+            raise
 
 
 @contextmanager

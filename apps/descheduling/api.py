@@ -24,7 +24,7 @@ class EvictionViewSet(ReadOnlyModelViewSet[Eviction]):
 
 
 class PlanViewSet(GenericViewSet[Run]):
-    """What a descheduling run adds to `runs/ID/`."""
+    """What a run that plans evictions adds to `runs/ID/`."""
 
     queryset = Run.objects.select_related("cluster")
     filter_backends = ()

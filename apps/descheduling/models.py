@@ -32,9 +32,10 @@ class Landing(models.TextChoices):
 
 
 class Plan(models.Model):
-    """What a descheduling run found, apart from its evictions."""
+    """What a run found, apart from its evictions."""
 
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True)
+    revision = models.ForeignKey(Revision, models.PROTECT, related_name="+", db_index=False)
     cluster_version = models.BigIntegerField()
     made_at = models.DateTimeField()
     record = models.BinaryField()
@@ -58,6 +59,7 @@ class Eviction(models.Model):
     identity = models.TextField()  # tells it from a later workload of the same name
     intent = models.CharField(max_length=10)
     group = models.IntegerField(null=True)  # those of one group go all or not at all
+    wave = models.IntegerField(default=1)  # later ones wait until the budgets have filled again
     detector = models.CharField(max_length=100, db_index=True)  # the deciding one
     findings = models.TextField()  # JSON: each detector's reason
     host = models.CharField(max_length=253, db_index=True)

@@ -23,12 +23,13 @@ from apps.site.blobs import pack
 from restow.framework import Change, Hold, InputError, PipelineSpec, Problem, Snapshot
 from restow.framework.snapshot import DEFAULT_SCHEDULER
 from restow.runtime.clusters import rebuilt
+from restow.runtime.descheduling import plan as engine
 from restow.runtime.descheduling.pipeline import DetectorPipeline
 from restow.runtime.descheduling.reports import explain_staying, report_on, shared_findings
 from restow.runtime.descheduling.simulation import simulate
-from restow.runtime.pipeline import FilterWeigherPipeline
-from restow.runtime.placement import Placer, Report
+from restow.runtime.placement import Report
 from restow.runtime.specs import warnings_on
+from restow.runtime.what_if.scene import Scene
 
 
 def start_descheduling(
@@ -67,6 +68,13 @@ def placement_revisions(cluster: Cluster, placement: str | None) -> dict[str, Re
     }
 
 
+def scene_of(
+    cluster: Cluster, snapshot: Snapshot[Any], placers: Mapping[str, Revision], tables: Tables, now: datetime
+) -> Scene:
+    specs = {scheduler: each.spec for scheduler, each in placers.items()}
+    return Scene(cluster.plugin, snapshot, specs, tables.find, now, cluster.name, history_of(cluster, now))
+
+
 def planner_for(
     cluster: Cluster,
     snapshot: Snapshot[Any],
@@ -76,38 +84,39 @@ def planner_for(
     now: datetime,
 ) -> DetectorPipeline:
     """A planner on a copy of the snapshot, which planning changes."""
-    copy = rebuilt(cluster.plugin, snapshot.records, Change())
-    placer = Placer(
-        {
-            scheduler: FilterWeigherPipeline(each.spec, copy, tables.find, cluster_name=cluster.name, now=now)
-            for scheduler, each in placers.items()
-        }
-    )
-    return DetectorPipeline(spec, copy, placer, tables.find, now, cluster.name, history_of(cluster, now))
+    return scene_of(
+        cluster, rebuilt(cluster.plugin, snapshot.records, Change()), placers, tables, now
+    ).planner(spec)
 
 
 def make_plan(lease: Lease) -> None:
-    """Store the plan and its evictions, all or nothing."""
     run, now, tables = lease.run, timezone.now(), Tables()
-    revision, placers = _revisions_of(run)
+    revision, placers = Revision.objects.get(pk=run.options["revision"]), placers_of(run)
     with store.reading(run.cluster) as state:
-        version, planner = (
-            state.version,
-            planner_for(run.cluster, state.snapshot, revision.spec, placers, tables, now),
-        )
+        version = state.version
+        planner = planner_for(run.cluster, state.snapshot, revision.spec, placers, tables, now)
     simulated = (
         simulate(planner, lambda done, total: lease.report(done=done, total=total))
         if run.options["simulate"]
         else None
     )
-    before, plan = _use(planner.cluster), planner.plan()
-    report = report_on(plan) | {"shared_findings": shared_findings(plan)}
-    use = {
-        resource: [shares, after]
-        for (resource, shares), after in zip(before.items(), _use(planner.cluster).values(), strict=True)
-    }
     notes = warnings_on(revision.spec, [each.spec for each in placers.values()])
-    notes += (f"Left out detector {label}: {cause}." for label, cause in plan.left_out.items())
+    store_plan(lease, planner.plan(), revision, version, tables, notes, simulation=simulated)
+
+
+def store_plan(
+    lease: Lease,
+    plan: engine.Plan,
+    revision: Revision,
+    version: int,
+    tables: Tables,
+    notes: list[str],
+    **more: Any,
+) -> None:
+    """Store a plan and its evictions, all or nothing, and undo it on its snapshot."""
+    run, after = lease.run, _use(plan.cluster)
+    report: Report = report_on(plan) | {"shared_findings": shared_findings(plan), "simulation": None, **more}
+    notes = [*notes, *(f"Left out detector {label}: {cause}." for label, cause in plan.left_out.items())]
     own_scheduler = run.cluster.link.scheduler if run.cluster.live else None
     if run.cluster.live and (cause := run.cluster.link.staleness):
         notes.append(f"This plan rests on a stale view of the cluster: {cause}.")
@@ -122,16 +131,19 @@ def make_plan(lease: Lease) -> None:
             findings=json.dumps(each["reasons"]),
             destination=each["destination"] or "",
             predicted=each["predicted"] and finding.workload.scheduler != own_scheduler,
-            **{key: each[key] for key in ("workload", "host", "intent", "group")},
+            **{key: each[key] for key in ("workload", "host", "intent", "group", "wave")},
             **approval,
         )
         for each, finding in zip(report.pop("evictions"), plan.evictions.values(), strict=True)
     ]
-    report |= {"simulation": simulated, "hosts": planner.cluster.names, "use": use, "notes": notes}
+    plan.undo()
+    use = {resource: [before, after[resource]] for resource, before in _use(plan.cluster).items()}
+    report |= {"hosts": plan.cluster.names, "use": use, "notes": notes}
     with transaction.atomic():
         lease.report(result={"evictions": len(rows), "spared": len(report["spared"])})
+        record = pack(report | {"knowledge": tables.cite()})
         Plan.objects.create(
-            run=run, cluster_version=version, made_at=now, record=pack(report | {"knowledge": tables.cite()})
+            run=run, revision=revision, cluster_version=version, made_at=plan.rules.now, record=record
         )
         Eviction.objects.bulk_create(rows)
 
@@ -142,7 +154,11 @@ class Recheck:
     def __init__(self, run: Run, snapshot: Snapshot[Any]) -> None:
         cluster = run.cluster
         self.rows = list(Eviction.objects.filter(execution=run, outcome=Outcome.APPROVED).order_by("pk"))
-        revision = pipelines.usable(run.pipeline, cluster.domain, "descheduling", "pipeline")
+        revision = (
+            pipelines.usable(run.pipeline, cluster.domain, "descheduling", "pipeline")
+            if run.pipeline
+            else Plan.objects.get(pk=run.options["plan"]).revision  # that of a drain, say
+        )
         placers = placement_revisions(cluster, run.options["placement"])
         self.planner = planner_for(cluster, snapshot, revision.spec, placers, Tables(), timezone.now())
         start, _ = self.planner.begin(only=())
@@ -167,9 +183,10 @@ class Recheck:
 def why_not(plan: Plan, name: str) -> list[Report]:
     """What the plan made of a workload, or of those on a host, and why."""
     run, tables = plan.run, Tables(plan.report["knowledge"])
-    revision, placers = _revisions_of(run)
     with store.as_of(run.cluster, plan.cluster_version) as state:
-        planner = planner_for(run.cluster, state.snapshot, revision.spec, placers, tables, plan.made_at)
+        planner = planner_for(
+            run.cluster, state.snapshot, plan.revision.spec, placers_of(run), tables, plan.made_at
+        )
     evictions = [
         {"workload": each.workload, "reason": each.reason}
         for each in run.evictions.only("workload", "findings", "run")
@@ -177,11 +194,9 @@ def why_not(plan: Plan, name: str) -> list[Report]:
     return explain_staying(planner, plan.report | {"evictions": evictions}, name)
 
 
-def _revisions_of(run: Run) -> tuple[Revision, dict[str, Revision]]:
-    found = Revision.objects.in_bulk([run.options["revision"], *run.options["placers"].values()])
-    return found[run.options["revision"]], {
-        scheduler: found[pk] for scheduler, pk in run.options["placers"].items()
-    }
+def placers_of(run: Run) -> dict[str, Revision]:
+    found = Revision.objects.in_bulk(run.options["placers"].values())
+    return {scheduler: found[pk] for scheduler, pk in run.options["placers"].items()}
 
 
 def _use(snapshot: Snapshot[Any]) -> dict[str, list[float]]:

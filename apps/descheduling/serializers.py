@@ -23,7 +23,17 @@ class EvictionSerializer(serializers.ModelSerializer[Eviction]):
     class Meta:
         model = Eviction
         fields = (
-            *("id", "workload", "host", "destination", "predicted", "actual_destination", "intent", "group"),
+            *(
+                "id",
+                "workload",
+                "host",
+                "destination",
+                "predicted",
+                "actual_destination",
+                "intent",
+                "group",
+                "wave",
+            ),
             *("detectors", "reason", "reasons", "outcome", "detail", "approver", "replacement", "landing"),
             *("cluster", "pipeline", "revision", "run", "execution", "created", "finished"),
         )

@@ -13,6 +13,8 @@ from apps.descheduling import execution, planning, presenting
 from apps.descheduling.filters import EvictionFilter
 from apps.descheduling.models import Eviction, Outcome, Plan
 from apps.descheduling.serializers import EvictionSerializer
+from apps.simulations.models import Answer
+from apps.simulations.presenting import waves_chart
 from apps.site.history import exported
 from apps.site.paging import older_page
 from restow.framework import InputError
@@ -49,6 +51,8 @@ def plan_detail(request: HttpRequest, pk: int) -> HttpResponse:
         ),
         "use_charts": presenting.use_charts(plan),
         "overlap": presenting.overlap(plan),
+        "answer": (answer := Answer.objects.filter(pk=pk).first()),
+        "waves": answer and waves_chart(answer.report),
     }
     return render(request, "descheduling/plan.html", context)
 

@@ -22,6 +22,7 @@ from apps.pipelines.presenting import diff
 from apps.pipelines.preview import preview as compare
 from apps.site.errors import StaleError
 from restow.framework import InputError, PipelineSpec, Problem, RestowError, read_documents
+from restow.runtime.ready import READY, ready_pipeline
 from restow.runtime.registry import catalogue, find_domain
 from restow.runtime.specs import parse_pipeline, warnings_on
 from restow.runtime.writing import as_yaml
@@ -31,14 +32,15 @@ SHOWN_DIFFERENCES = 50
 
 @needs(Role.OPERATOR)
 def page(request: HttpRequest, name: str | None = None) -> HttpResponse:
-    """For a pipeline, for a copy of one (`?from=`), or for a new one (`?purpose=`, `?domain=`)."""
+    """For a pipeline, for a copy of one (`?from=`), or for a new one (`?purpose=`, `?domain=`, `?ready=`)."""
     source = services.current(model) if (model := name or request.GET.get("from")) else None
     domain = find_domain(source.spec.domain if source else request.GET.get("domain", "kubernetes"))
-    spec = source.spec if source else domain.default_pipeline()
+    ready = request.GET.get("ready", "") if request.GET.get("ready") in READY else ""
+    spec = source.spec if source else ready_pipeline(ready, domain) if ready else domain.default_pipeline()
     document, purpose = spec.as_document(), str(spec.purpose)
     if not name:
-        document["name"] = f"{source.name}-copy" if source else ""
-    if not source:
+        document["name"] = f"{source.name}-copy" if source else ready
+    if not (source or ready):
         del document["description"]
     if not source and request.GET.get("purpose") == "descheduling":
         purpose, document = (

@@ -8,12 +8,14 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts.models import Role
 from apps.accounts.roles import needs
+from apps.clusters.models import Cluster
 from apps.pipelines import services
 from apps.pipelines.models import Revision
 from apps.pipelines.presenting import diff, yaml_of
 from apps.site.bodies import uploaded
 from restow.framework import InputError, PipelineSpec, RestowError
 from restow.runtime.files import Reader
+from restow.runtime.ready import READY
 from restow.runtime.specs import export_pipelines, parse_pipeline, warnings_on
 from restow.runtime.writing import as_yaml
 
@@ -21,7 +23,10 @@ from restow.runtime.writing import as_yaml
 def pipeline_list(request: HttpRequest) -> HttpResponse:
     check = services.readiness_checker()
     pipelines = [(revision, check(revision.spec)) for revision in services.all_current()]
-    return render(request, "pipelines/list.html", {"pipelines": pipelines})
+    domains = sorted({"kubernetes", *Cluster.objects.values_list("domain", flat=True)})
+    return render(
+        request, "pipelines/list.html", {"pipelines": pipelines, "ready": READY, "domains": domains}
+    )
 
 
 def pipeline_detail(request: HttpRequest, name: str) -> HttpResponse:

@@ -9,8 +9,9 @@ from apps.clusters.services import find_cluster
 from apps.descheduling.planning import start_descheduling
 from apps.placement.services import start_placement
 from apps.runs import services
-from apps.runs.models import Kind, Run
+from apps.runs.models import QUESTIONS, Kind, Run
 from apps.runs.serializers import RunRequest, RunSerializer
+from apps.simulations.asking import ask
 
 
 class RunFilter(django_filters.FilterSet):  # type: ignore[misc]
@@ -36,6 +37,8 @@ class RunViewSet(ReadOnlyModelViewSet[Run]):
         pipeline, dry_run, author = asked["pipeline"], asked["dry_run"], str(request.user)
         if asked["kind"] == Kind.PLACEMENT:
             return accepted(start_placement(cluster, pipeline, bool(dry_run), author))
+        if asked["kind"] in QUESTIONS:
+            return accepted(ask(Kind(asked["kind"]), cluster, pipeline, asked["question"], author))
         options = {
             "placement": asked["placement"],
             "simulation": asked["simulate"],

@@ -9,6 +9,13 @@ class Kind(models.TextChoices):
     PLACEMENT = "placement"
     DESCHEDULING = "descheduling"
     EVICTION = "eviction"
+    COMPARE = "compare"
+    CAPACITY = "capacity"
+    DRAIN = "drain"
+    MAKE_ROOM = "make-room"
+
+
+QUESTIONS = (Kind.COMPARE, Kind.CAPACITY, Kind.DRAIN, Kind.MAKE_ROOM)
 
 
 class RunState(models.TextChoices):
@@ -58,7 +65,7 @@ class Run(models.Model):
 
 
 class Upload(models.Model):
-    """An import's input, already cut down to scheduling fields. It goes when the run ends."""
+    """A run's input, already cut down to scheduling fields. It goes when the run ends."""
 
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True)
     data = models.BinaryField()

@@ -2,7 +2,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from apps.runs.models import Kind, Run
+from apps.runs.models import QUESTIONS, Kind, Run
 from apps.site.queries import StrictKeys
 
 
@@ -24,12 +24,12 @@ class RunSerializer(serializers.ModelSerializer[Run]):
 
 
 class RunRequest(StrictKeys):
-    kind = serializers.ChoiceField([Kind.PLACEMENT.value, Kind.DESCHEDULING.value])
+    kind = serializers.ChoiceField([kind.value for kind in (Kind.PLACEMENT, Kind.DESCHEDULING, *QUESTIONS)])
     cluster = serializers.CharField()
     pipeline = serializers.CharField(
         default=None,
         allow_null=True,
-        help_text="For placement, by default the cluster's `schedulers` choose.",
+        help_text="Except for descheduling, by default the cluster's `schedulers` choose.",
     )
     dry_run = serializers.BooleanField(
         default=None,
@@ -42,9 +42,18 @@ class RunRequest(StrictKeys):
     simulate = serializers.BooleanField(
         default=False, help_text="Also compare the detectors, and repeat the cycle."
     )
+    question = serializers.DictField(
+        default=dict, help_text="For the what-if kinds. Its keys differ by kind."
+    )
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         for key in ("placement", "simulate"):
             if attrs[key] and attrs["kind"] != Kind.DESCHEDULING:
                 raise serializers.ValidationError({key: "is only for descheduling"})
+        if attrs["question"] and attrs["kind"] not in QUESTIONS:
+            raise serializers.ValidationError({"question": f"is only for {', '.join(QUESTIONS)}"})
+        if attrs["dry_run"] is False and attrs["kind"] in QUESTIONS:
+            raise serializers.ValidationError(
+                {"dry_run": "a question changes nothing; approve its plan instead"}
+            )
         return attrs

@@ -23,6 +23,10 @@ _HANDLERS = {
     Kind.PLACEMENT: "apps.placement.services.run_placement",
     Kind.DESCHEDULING: "apps.descheduling.execution.run_descheduling",
     Kind.EVICTION: "apps.descheduling.execution.run_evictions",
+    Kind.COMPARE: "apps.simulations.comparing.run_comparison",
+    Kind.CAPACITY: "apps.simulations.answering.run_capacity",
+    Kind.DRAIN: "apps.simulations.answering.run_moves",
+    Kind.MAKE_ROOM: "apps.simulations.answering.run_moves",
 }
 
 log = logging.getLogger(__name__)

@@ -13,7 +13,9 @@ from apps.descheduling.planning import start_descheduling
 from apps.pipelines import services as pipelines
 from apps.placement.services import start_placement
 from apps.queues.admitting import run_admission
+from apps.runs.models import Kind
 from apps.runs.services import execute
+from apps.simulations.asking import ask
 from restow.domains.kubernetes.synthetic import Json, SyntheticCluster, as_list
 from restow.domains.openstack.nova.records import Server
 from restow.domains.openstack.nova.synthetic import synthetic_cloud
@@ -43,6 +45,7 @@ def load_demo() -> None:
         _save_rebalancing_pipeline(total)
         execute(start_descheduling(cluster, "demo-rebalance", AUTHOR, dry_run=dry_run, simulation=dry_run).pk)
     _fill_queues(cluster)
+    _ask_questions(cluster, made.nodes[0]["metadata"]["name"], pending[0]["metadata"]["name"])
     _load_cloud()
 
 
@@ -77,6 +80,16 @@ def _fill_queues(cluster: Cluster) -> None:
         )
     _upload(cluster, objects)
     run_admission(cluster.pk)
+
+
+def _ask_questions(cluster: Cluster, host: str, workload: str) -> None:
+    questions: dict[Kind, Json] = {
+        Kind.COMPARE: {"pipelines": ["spread", "pack"], "arrivals": "all"},
+        Kind.CAPACITY: {"workloads": [workload], "without": ["zone=north-a"]},
+        Kind.DRAIN: {"hosts": [host]},
+    }
+    for kind, question in questions.items():
+        execute(ask(kind, cluster, None, question, AUTHOR).pk)
 
 
 def _load_cloud() -> None:

@@ -25,7 +25,7 @@ def web_command(host: str, port: int, workers: int = 1) -> list[str]:
     ]
 
 
-def worker_command(concurrency: int = 2) -> list[str]:
+def worker_command(concurrency: int) -> list[str]:
     return [
         *(*_PYTHON, "celery", "--quiet", "--app=apps.site.celery", "worker", f"--concurrency={concurrency}"),
         *("--without-gossip", "--without-mingle", "--without-heartbeat"),

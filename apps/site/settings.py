@@ -36,7 +36,9 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 CELERY_BROKER_URL = env.str("REDIS_URL", "")
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"socket_connect_timeout": 2}
-if not CELERY_BROKER_URL:
+if CELERY_BROKER_URL:  # a busy worker reserves nothing that an idle one could do
+    CELERY_TASK_ACKS_LATE, CELERY_WORKER_PREFETCH_MULTIPLIER = True, 1
+else:
     CELERY_BROKER_URL = "filesystem://localhost"
     CELERY_BROKER_TRANSPORT = "apps.site.broker:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = {
@@ -63,6 +65,7 @@ INSTALLED_APPS = [
     "apps.descheduling",
     "apps.live",
     "apps.queues",
+    "apps.simulations",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

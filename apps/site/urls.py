@@ -11,6 +11,7 @@ from apps.live.api import LinkView, PauseView, ResumeView
 from apps.pipelines.api import PipelineViewSet, StepViewSet
 from apps.placement.api import DecisionViewSet, PlaceView
 from apps.runs.api import RunViewSet
+from apps.simulations.api import AnswerViewSet
 from apps.site import health, overview, problems
 
 api = SimpleRouter()
@@ -20,6 +21,7 @@ api.register("knowledge", KnowledgeViewSet)
 api.register("pipelines", PipelineViewSet)
 api.register("runs", RunViewSet)
 api.register("runs", PlanViewSet, basename="plan")
+api.register("runs", AnswerViewSet, basename="answer")
 api.register("evictions", EvictionViewSet)
 api.register("steps", StepViewSet, basename="step")
 
@@ -51,6 +53,7 @@ urlpatterns = [
     path("", include("apps.placement.urls")),
     path("", include("apps.queues.urls")),
     path("", include("apps.runs.urls")),
+    path("", include("apps.simulations.urls")),
 ]
 
 handler400, handler403 = problems.bad_request, problems.forbidden

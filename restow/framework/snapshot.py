@@ -277,10 +277,12 @@ class Snapshot(ABC, Generic[W]):
         added: list[tuple[W, int]] = []
 
         def add(workload: W, row: int, count: int) -> None:
-            (one := copy(workload)).host, one.cards = self.names[row], ()
-            one.name = f"{workload.name} {len(added)}"
-            added.append((one, count))
-            self._account(one, count)
+            on_cards = self.card > 1 and self.gpu in workload.requests  # which each copy chooses for itself
+            for copies in [1] * count if on_cards else [count] * bool(count):
+                (one := copy(workload)).host, one.cards = self.names[row], ()
+                one.name = f"{workload.name} {len(added)}"
+                added.append((one, copies))
+                self._account(one, copies)
 
         try:
             yield add

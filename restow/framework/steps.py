@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from restow.framework.arrays import Mask, Rows, Scores
+from restow.framework.arrays import Amounts, Mask, Rows, Scores
 from restow.framework.errors import NotReadyError
 from restow.framework.knowledge import Knowledge
 from restow.framework.params import StepParams
@@ -110,6 +110,13 @@ class Filter(Step[C, W]):
     def couples(self, cluster: C, workload: W) -> bool:
         """Whether a copy of the workload on one host can change the verdict on another."""
         return self.reads is Reads.ANYTHING
+
+    def narrow(self, cluster: C, workload: W, room: Amounts) -> Amounts | None:
+        """Where it couples: of the copies that each host has room for, those that it would let in.
+
+        None if their sum depends on the order of placement. Capacity is then counted one copy at a time.
+        """
+        return None
 
     def veto(self, cluster: C, workload: W) -> str | None:
         """Why the workload can run on no host whatever. Asked of every filter before any looks at hosts."""

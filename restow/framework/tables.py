@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from itertools import islice
 
 import msgspec
@@ -24,7 +25,7 @@ class Table(msgspec.Struct, tag_field="kind", tag=True):
 
     def number(self, text: str) -> float:
         """With either decimal mark, and with thousands set apart. Raises ValueError."""
-        text = re.sub(r"[\s'\N{RIGHT SINGLE QUOTATION MARK}]", "", text)
+        text = re.sub(r"[\s'\N{RIGHT SINGLE QUOTATION MARK}]", "", unicodedata.normalize("NFKC", text))
         if (grouped := _GROUPED.fullmatch(text)) and (
             grouped[2] or (grouped["mark"], self.separator) == (",", ",")
         ):

@@ -93,6 +93,12 @@ class Reader:
             table = read_table(str(text))
         except InputError as error:
             raise error.within(source) from None
+        if not data.strip():
+            self.notes.append(f"{source} is empty.")
+        elif not table and source.lower().removesuffix(".gz").endswith((".csv", ".tsv")):
+            raise InputError(
+                "no header was found: it needs a column 'host' or 'workload', and at least one more", source
+            )
         return read_documents(msgspec.json.encode(table) if table else str(text), source)
 
     def expect(self, size: int, source: str) -> None:

@@ -5,7 +5,7 @@ from restow.framework import Domain, PipelineSpec, StepSpec, WeigherSpec
 READY = {
     "spread": "Evens out the hosts' use.",
     "pack": "Fills hosts up, so that others stay empty.",
-    "load-aware": "Spreads, and avoids hosts whose `cpu` in the table `load` is high.",
+    "load-aware": "Spreads, and avoids hosts whose cpu in the knowledge table load is high.",
     "gpu-pack": "Strands as little GPU as it can, for the workloads that are usual in the cluster.",
 }
 
@@ -22,6 +22,8 @@ def ready_pipeline(name: str, domain: Domain) -> PipelineSpec:
     elif name == "gpu-pack":
         preferences = [each for each in domain.packing_weighers() if not each.name.endswith("Fit")]
         weighers = [WeigherSpec(name="GpuFragmentation"), *preferences]
+    scoring = {each.name: each.params for each in weighers}  # a scheduler's plugin has one set of args
+    filters = [each.model_copy(update={"params": scoring.get(each.name, each.params)}) for each in filters]
     return PipelineSpec(
         name=name, domain=domain.name, description=READY[name], filters=filters, weighers=weighers
     )

@@ -6,10 +6,9 @@ import numpy as np
 
 from restow.framework import Context, Reads, Rows, Scores, Snapshot, Weigher, Workload
 from restow.framework.snapshot import Demand, demand_of
-from restow.steps.gpu_mix import CARD, Mix, cards_of
+from restow.steps.gpu_mix import CARD, RISK, Mix, cards_of
 
 MAX_SHAPES = 200
-UNWANTED = 3  # the weight of first using up cards that few workloads accept
 
 
 class GpuFragmentation(Weigher[Snapshot[Any], Workload]):
@@ -46,8 +45,9 @@ class GpuFragmentation(Weigher[Snapshot[Any], Workload]):
             np.vstack([free, free - [workload.requests.get(name, 0) for name in mix.others]]),
             np.vstack([cards, cards - share * (room & (room.cumsum(axis=1) <= count))]),
         ).reshape(2, -1)
-        saved: Scores = before - after + UNWANTED * count * share * mix.shunning[rows]
-        return (100 * saved / CARD).round(6)  # so that float noise breaks no tie
+        # What can run on an unpopular card should, and leave the others to workloads that have no choice.
+        saved = before - after + RISK * count * share * mix.shunning[rows]
+        return np.asarray(100 * saved / CARD).round(6)  # so that float noise breaks no tie
 
     def _learn(self) -> Mix | None:
         """Counts are rounded to steps of a fifth, so that the mix, and the scores cached for it, seldom change."""

@@ -12,7 +12,7 @@ from restow.framework.snapshot import Demand
 CARD = 1000
 STOP = 0.1  # the weight of nothing more coming to a card, against 1 for all workloads of the mix
 CHOICE = 150  # a placement that wastes this much more of a card is e times less likely
-RISK = 0.5  # the part of the GPU that now looks starved or blocked which counts as lost
+RISK = 0.5  # the part of the GPU that now looks starved, blocked or unwanted which counts as lost
 
 
 def cards_of(cluster: Snapshot[Any], requests: Mapping[str, int]) -> tuple[int, int]:
@@ -37,10 +37,11 @@ class Mix:
         counts, shares = np.array([cards_of(cluster, each) for each in requests]).T
         self._together, gpu = np.where(counts > 1, counts, 0), counts * shares
         mean_gpu = self._weights @ gpu or 1
-        # For each host, the part of the demand that cannot run there whatever its room.
-        self.shunning = np.zeros(len(cluster.names))
+        # For each host, the demand that cannot run there. It weighs more, the fewer cards it is confined to.
+        self.shunning, owned = np.zeros(len(cluster.names)), cluster.allocatable[str(cluster.gpu)]
         for (_, needs), part in zip(frequencies, self._weights * gpu / mean_gpu, strict=True):
-            self.shunning += part * ~cluster.suiting(needs)
+            if reach := owned[suiting := cluster.suiting(needs)].sum():
+                self.shunning += part * owned.sum() / reach * ~suiting
         partial, index = np.unique(shares[shares < CARD], return_inverse=True)
         self._waste = _card_waste(tuple(partial), tuple(np.bincount(index, self._weights[shares < CARD])))
         self._usable = np.append(np.arange(CARD) - self._waste[:CARD], CARD)

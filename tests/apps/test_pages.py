@@ -27,7 +27,10 @@ def test_a_viewer_sees_nothing_that_they_cannot_use(pages, browser_as):
 
     for name, path in pages.items():
         response = viewer.get(path)
-        assert (name, response.status_code) == (name, 403 if name in OPERATORS_ONLY else 200)
+        assert (name, response.status_code) == (
+            name,
+            403 if name in OPERATORS_ONLY or "ask-" in name else 200,
+        )
         html = response.content.decode()
         assert set(re.findall(r'(?:method="post" action|hx-post)="([^"]*)"', html)) <= {"/accounts/logout/"}
         links |= set(re.findall(r'<a [^>]*href="(/[^"#]*)', html))

@@ -161,3 +161,24 @@ def test_deschedule_plans_explains_and_saves_a_cluster_whose_next_plan_is_empty(
         "never be applied" in restow("deschedule", "-f", file, *policy, "--no-verify", "--save", saved).stderr
     )
     assert "not for placement" in restow("place", "-f", file, *policy).stderr
+
+
+@pytest.mark.parametrize(
+    ("args", "said", "status"),
+    [
+        (["compare", "-p", "spread", "-p", "pack", "--arrivals", "all"], "pack does best", 0),
+        (["capacity", "web-0", "--need", "6"], "6 like default/web-0 would fit", 0),
+        (["capacity", "web-0", "--need", "6", "--without", "b"], "With 1 host lost, 2 like", 1),
+        (["drain", "a"], "can be drained, by 1 move in 1 wave", 0),
+        (["drain", "a", "b"], "Room is missing for 2 cpu", 1),
+        (["make-room", "wide"], "After 1 move, default/wide fits on a", 0),
+        (["make-room", "web-0"], "already runs on a", 2),
+    ],
+)
+def test_a_what_if_question_answers_in_words_and_by_its_status(write, args, said, status):
+    file = write(node("a"), node("b"), *replicas("web", "ab"), pod("wide", "4"))
+
+    done = restow(*args, "-f", file, "--strict")
+
+    assert said in done.stdout + done.stderr
+    assert done.returncode == status

@@ -1,11 +1,26 @@
+import io
+from datetime import UTC, datetime
+
 import pytest
 
 from restow.framework import InputError
-from tests.support.builders import cluster_of, placer_on
+from restow.runtime.clusters import guess_domain, load_cluster
+from restow.runtime.files import Reader
+from tests.support.builders import cluster_of, placer_on, record, scene_of
+
+HOSTS = "host,cpu,gpu,model\na,1.5,2,T4\nb,8,1,V100\n"
 
 
-def record(kind, name, **resources):
-    return {"kind": kind, "name": name, "resources": resources}
+def from_tables(*texts, encoding="utf-8"):
+    found = [
+        each for text in texts for each in Reader().stream(io.BytesIO(text.encode(encoding)), "file.csv")
+    ]
+    return load_cluster(guess_domain(found), found)[0]
+
+
+def hosts_chosen(scene):
+    placer = scene.placer()
+    return [placer.place(workload)[1]["host"] for workload in scene.cluster.pending()]
 
 
 def test_places_by_named_resources_with_exact_sums():
@@ -22,3 +37,81 @@ def test_places_by_named_resources_with_exact_sums():
 def test_a_misspelt_field_is_refused():
     with pytest.raises(InputError, match=r"Host a: .*unknown field `resource`"):
         cluster_of({"kind": "Host", "name": "a", "resource": {}})
+
+
+@pytest.mark.parametrize(
+    ("shares", "fits"),
+    [
+        pytest.param([0.6, 0.6, 0.6], [True, True, False], id="a share is not split between cards"),
+        pytest.param([0.6, 0.3, 1], [True, True, True], id="a share takes the fullest card"),
+        pytest.param([0.1, 2], [True, False], id="whole cards must be wholly free"),
+    ],
+)
+def test_cards_are_shared_one_by_one(shares, fits):
+    workloads = [record("Workload", f"w{n}", gpu=share) for n, share in enumerate(shares)]
+
+    assert list(map(bool, hosts_chosen(scene_of(record("Host", "a", gpu=2), *workloads)))) == fits
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("host;cpu;gpu;model\r\na;1,5;2;T4\r\nb;8;1;V100\r\n", "utf-8-sig"),
+        ("Host\tCPU\tGPU\tModel\na\t1.5\t2\tT4\nb\t8\t1\tV100\n", "utf-16"),
+        (
+            'Hosts in Z\xfcrich,,,\n\nmodel, gpu ,"host",cpu,\nT4,2,a,1.50,\n,,,,\nV100,1,b,8,\n,3,Total,9.5,\n',
+            "cp1252",
+        ),
+    ],
+)
+def test_a_table_as_a_spreadsheet_saves_it_equals_the_clean_one(text, encoding):
+    assert list(from_tables(text, encoding=encoding).records) == list(from_tables(HOSTS).records)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("host,cpu\na,4\nb,4 cores\n", "line 3: cpu is '4 cores'"),
+        ("host;cpu\na;1.000\n", "may have decimals or thousands"),
+        ("host,cpu\na,4\na,8\n", "already listed"),
+        ("host,cpu,cpu\na,4,8\n", "the column cpu is there twice"),
+        ("name,cpu\na,4\n", "are these hosts or workloads"),
+        ("host,cpu\na,-4\n", "line 2"),
+        ("workload,arrival\nw,03/04/2026\n", "may start with the day or the month"),
+        ("workload,arrival\nw,soon\n", "give seconds, or a time such as"),
+        ("cpu,gpu\n4,1\n", "no header was found"),
+    ],
+)
+def test_a_doubtful_table_is_refused_with_the_cause(text, cause):
+    with pytest.raises(InputError, match=cause):
+        from_tables(text)
+
+
+def test_a_trace_keeps_its_order_and_its_models():
+    trace = (
+        "name,cpu,num_gpu,gpu_milli,gpu_spec,qos,creation_time\nz,1,1,460,V100|A10,LS,9\ny,1,1,460,A10,BE,5\n"
+    )
+    cluster = from_tables(HOSTS, trace)
+    placer = placer_on(cluster, domain="generic", filters=["ResourceFit"])
+
+    assert [(each.name, placer.place(each)[1]["host"]) for each in cluster.pending()] == [
+        ("z", "b"),
+        ("y", None),
+    ]
+    assert cluster.free_cards(cluster.all_rows).tolist() == [[1000, 1000], [540, 0]]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        "2026-03-04 10:00,2026-03-14",
+        "04/03/2026 10:00,14/03/2026",
+        "3/4/26 10:00 AM,3/14/26",
+        "04.03.2026 10:00,",
+        "4 Mar 2026 11:00 +01:00,",
+    ],
+)
+def test_a_date_may_have_any_spelling_that_leaves_no_doubt(times):
+    [workload] = from_tables(f"workload,arrival,departure\nw,{times}\n").pending()
+
+    assert workload.lifetime[0] == datetime(2026, 3, 4, 10, tzinfo=UTC).timestamp()

@@ -12,6 +12,7 @@ from restow.runtime.specs import parse_pipeline, warnings_on
 from tests.support.builders import (
     HOSTNAME,
     REQUIRED,
+    budget,
     cluster_of,
     container,
     holds,
@@ -40,11 +41,6 @@ class Everything(Detector):
 
     def examine(self, plan, workload):
         return Candidate(workload, "it exists")
-
-
-def budget(name="pdb", status=None, **spec):
-    spec = {"selector": {"matchLabels": {"app": "web"}}, **spec}
-    return thing("PodDisruptionBudget", name, version="policy/v1", spec=spec, status=status or {})
 
 
 def test_ten_big_pods_and_room_for_one():

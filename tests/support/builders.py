@@ -11,6 +11,7 @@ from restow.runtime.pipeline import FilterWeigherPipeline
 from restow.runtime.placement import ANY_SCHEDULER, Placer
 from restow.runtime.registry import find_domain
 from restow.runtime.specs import parse_pipeline
+from restow.runtime.what_if.scene import Scene
 
 HOSTNAME, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -117,6 +118,11 @@ def replicas(app, hosts, cpu="1", meta=None, **fields):
     ]
 
 
+def budget(name="pdb", status=None, **spec):
+    spec = {"selector": {"matchLabels": {"app": "web"}}, **spec}
+    return thing("PodDisruptionBudget", name, version="policy/v1", spec=spec, status=status or {})
+
+
 def planner_on(cluster, *detectors, knowledge=(), placement=None, checked=True, now=None, **fields):
     """A detector may be given by its name alone, or as its name and params."""
     steps = [
@@ -144,3 +150,28 @@ def moves(report):
 
 def holds(report):
     return sorted(each["held_by"] for each in report["spared"])
+
+
+def record(kind, name, host=None, fields=None, **resources):
+    """Of the generic domain. A workload on a host may move."""
+    running = {"host": host, "movable": True} if host else {}
+    return {"kind": kind, "name": name, "resources": resources, **running, **(fields or {})}
+
+
+def gpu_hosts(*loads, cards=8):
+    """Hosts h0, h1 and so on, each running workloads of so many cards."""
+    return [
+        each
+        for number, sizes in enumerate(loads)
+        for each in (
+            record("Host", f"h{number}", gpu=cards),
+            *(record("Workload", f"w{number}-{n}", f"h{number}", gpu=size) for n, size in enumerate(sizes)),
+        )
+    ]
+
+
+def scene_of(*objects):
+    found = documents(*objects)
+    domain = guess_domain(found)
+    pipelines = {ANY_SCHEDULER: domain.default_pipeline()}
+    return Scene(domain, load_cluster(domain, found)[0], pipelines, {}.get, datetime.now(UTC))

@@ -12,7 +12,7 @@ def every_page(read, cluster, pipeline, detectors, table):
     placed, pending, eviction = (
         first("decisions/?outcome=placed"),
         first("decisions/?outcome=pending"),
-        first("evictions/"),
+        first(f"evictions/?run={first('runs/?kind=descheduling')['id']}"),
     )
     queues = read(f"clusters/{cluster}/queues/")["results"]
     return {
@@ -39,6 +39,12 @@ def every_page(read, cluster, pipeline, detectors, table):
         "queues": f"/queues/{cluster}/",
         **({"queue": f"/queues/{cluster}/queue/{queues[-1]['name']}/"} if queues else {}),
         "queue-editor": f"/queues/{cluster}/edit/",
+        "what-if": "/what-if/",
+        **{f"ask-{kind}": f"/what-if/{cluster}/{kind}/" for kind in ("compare", "capacity", "make-room")},
+        **{
+            kind: f"/answers/{first(f'runs/?kind={kind}')['id']}/"
+            for kind in ("compare", "capacity", "drain")
+        },
         "runs": "/runs/",
         "run": f"/runs/{pending['run']}/",
         "access": "/access/",

@@ -20,7 +20,7 @@ _GOOD, _WARN, _BAD, _BUSY, _IDLE = (
     ("secondary", "○"),
 )
 _STATES = {
-    **dict.fromkeys(("ready", "succeeded", "placed", "evicted", "fresh", "active"), _GOOD),
+    **dict.fromkeys(("ready", "succeeded", "placed", "evicted", "fresh", "active", "best"), _GOOD),
     **dict.fromkeys(("degraded", "pending", "skipped", "refused", "missed", "paused", "inactive"), _WARN),
     **dict.fromkeys(("not ready", "failed", "expired", "missing", "stale", "halted", "can never fit"), _BAD),
     **dict.fromkeys(("running", "approved", "evicting", "awaited"), _BUSY),

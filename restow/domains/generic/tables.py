@@ -4,9 +4,11 @@ import math
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import PurePath
 from typing import Any
 
+import dateutil.parser
 import msgspec
 
 from restow.domains.generic.records import GPU, Host, Workload
@@ -24,6 +26,7 @@ _FIELDS = {
 _UNUSED = ("", "id", "qos", "pod_phase", "scheduled_time")
 _LABELS = ("zone", "rack", "region", "pool")  # even where they are numbers
 _BLANK = ("", "-", "n/a", "na", "null", "none", "#n/a")
+_NUMERIC_DATE = re.compile(r"([0-9]{1,2})([-/.])([0-9]{1,2})\2[0-9]{2,4}")
 _TRUTH = dict.fromkeys(("true", "yes", "y", "1", "x"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
 
 
@@ -41,7 +44,7 @@ class TableReader:
             row = dict(zip(self._table.columns, cells, strict=True))
             name = row.pop(self._name)
             if name.lower().rstrip(":") in ("total", "totals", "sum", "grand total") or (
-                name.startswith("#") and not any(row.values())
+                name.startswith(("#", "```")) and not any(row.values())
             ):
                 self._notes.append(f"{self._source}: left out line {line}, '{name[:40]}'.")
                 continue
@@ -56,6 +59,8 @@ class TableReader:
             except (InputError, msgspec.ValidationError) as error:
                 raise InputError(f"line {line}: {error}", self._source) from None
             kinds.add(type(record))
+        if not kinds:
+            self._notes.append(f"{self._source} has a header and no rows.")
         if Workload in kinds and self._texts:
             self._notes.append(
                 f"{self._source}: these columns hold text, and workloads have no use for them: {', '.join(sorted(self._texts))}."
@@ -93,6 +98,8 @@ class TableReader:
         if cards := self._number(GPU, own.get(GPU, "1" if own.get("gpu_milli", "0") != "0" else "0")):
             share = self._number("gpu_milli", own.get("gpu_milli", "1000"))
             resources[GPU] = min(share / 1000, 1) if cards == 1 else cards
+        if re.search(r"[\x00-\x1f]", name):
+            raise InputError("the name holds a line break, a tab or another control character")
         data: dict[str, Any] = {"name": name, "resources": resources}
         if (kind := kind or own.get("kind", "").lower()) == "host":
             labels = {key: row[key] for key in self._texts if key in row} | (
@@ -128,10 +135,23 @@ class TableReader:
     def _seconds(self, column: str, text: str) -> float:
         if not re.search(r"\d[-/:]\d|\d\.\d+\.\d|[a-df-z]", text, re.IGNORECASE):
             return self._number(column, text)
+        day_first = bool(_NUMERIC_DATE.match(text)) and self._day_first
         try:
-            moment = datetime.fromisoformat(text.replace("/", "-"))
-        except ValueError:
+            moment = dateutil.parser.parse(text, default=datetime(2000, 1, 1, tzinfo=UTC), dayfirst=day_first)
+        except (ValueError, OverflowError):
             raise InputError(
                 f"{column} is '{text[:40]}'; give seconds, or a time such as 2026-01-31 12:00"
             ) from None
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        return moment.timestamp()
+
+    @cached_property
+    def _day_first(self) -> bool:
+        dates = [
+            found for _, cells in self._table.rows for cell in cells if (found := _NUMERIC_DATE.match(cell))
+        ]
+        day_first = any(int(date[1]) > 12 or date[2] == "." for date in dates)
+        if day_first == any(int(date[3]) > 12 for date in dates):
+            raise InputError(
+                f"'{dates[0][0]}' may start with the day or the month; write dates as 2026-01-31"
+            )
+        return day_first

@@ -13,7 +13,7 @@ from restow.domains.kubernetes.objects import Toleration
 from restow.domains.kubernetes.objects.pod import SpreadConstraint
 from restow.domains.kubernetes.selectors import compile_selector, matches
 from restow.domains.kubernetes.shape import NodeNeeds, Shape
-from restow.framework import Mask, Rows, Scores
+from restow.framework import Amounts, Mask, Rows, Scores
 
 Action: TypeAlias = Literal["DoNotSchedule", "ScheduleAnyway"]
 
@@ -37,9 +37,27 @@ class Spread(NamedTuple):
 
     def skews(self, cluster: KubeCluster) -> Scores:
         """For each domain, how far above the emptiest it would be with the pod in it."""
-        counts, eligible = cluster.census.count(self.peers, self.domains.topology), self.domains.eligible
-        least = counts[eligible].min() if len(eligible) >= max(self.constraint.min_domains, 1) else 0
-        return counts + (self.counts_itself - least)
+        counts = cluster.census.count(self.peers, self.domains.topology)
+        return counts + (self.counts_itself - self._least(counts))
+
+    def narrow(self, cluster: KubeCluster, room: Amounts) -> Amounts | None:
+        """The emptiest domain can always take one more, so the first to be full sets the level of all."""
+        topology = self.domains.topology
+        if room[~topology.counted].any():
+            return None
+        counts = cluster.census.count(self.peers, topology)
+        space = np.bincount(topology.domains, room, len(counts)).astype(np.int64)
+        allowed = self._least(counts + space) + self.constraint.max_skew - counts
+        order = np.argsort(topology.domains, kind="stable")
+        earlier = np.empty_like(room)  # the room on those nodes of its domain that come before each node
+        earlier[order] = (
+            room[order].cumsum() - room[order] - (space.cumsum() - space)[topology.domains[order]]
+        )
+        return np.asarray(allowed[topology.domains] - earlier, dtype=np.int64).clip(0, room)
+
+    def _least(self, counts: Scores) -> int:
+        eligible = self.domains.eligible
+        return counts[eligible].min() if len(eligible) >= max(self.constraint.min_domains, 1) else 0
 
     def skew_on(self, cluster: KubeCluster, row: int) -> int:
         return int(self.skews(cluster)[self.domains.topology.domains[row]])

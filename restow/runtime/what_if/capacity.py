@@ -9,7 +9,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from restow.framework import Change, InputError, Reads, StepParams, Workload
+from restow.framework import Amounts, Change, InputError, Reads, StepParams, Workload
 from restow.runtime.clusters import apply, rebuilt
 from restow.runtime.decision import Decision
 from restow.runtime.placement import Placer, Report
@@ -38,7 +38,7 @@ def capacity(scene: Scene, question: CapacityQuestion) -> Report:
         raise InputError("name a workload, or give the manifest of one: nothing is pending")
     mix = [_waiting(each) for each in (mix[:1] if len({each.signature for each in mix}) == 1 else mix)]
     changed = _changed(scene, question, mix) if question.add or question.without else None
-    return {"workloads": [each.name for each in mix], **_fill(placer, mix), "changed": changed}
+    return {"workloads": [each.name for each in mix], **_fill(scene, mix), "changed": changed}
 
 
 def _changed(scene: Scene, question: CapacityQuestion, mix: list[Workload]) -> Report:
@@ -61,7 +61,7 @@ def _changed(scene: Scene, question: CapacityQuestion, mix: list[Workload]) -> R
     cluster = apply(scene.domain, cluster, Change(gone, assign=[(name, None) for name in displaced]))
     if not cluster.names:
         raise InputError("without those hosts none is left")
-    placer = replace(scene, cluster=cluster).placer()
+    placer = (scene := replace(scene, cluster=cluster)).placer()
     with cluster.crowding() as add:
         for daemon in (
             each for each in old.workloads.values() if each.host in added and rules.stays_with_host(each)
@@ -80,18 +80,17 @@ def _changed(scene: Scene, question: CapacityQuestion, mix: list[Workload]) -> R
             "displaced": len(displaced),
             "homeless": homeless,
         }
-        return hosts | _fill(placer, mix)
+        return hosts | _fill(scene, mix)
 
 
-def _fill(placer: Placer, mix: Sequence[Workload]) -> Report:
-    cluster, before = placer.cluster, use_of(placer.cluster)
+def _fill(scene: Scene, mix: Sequence[Workload]) -> Report:
+    cluster, placer, before = scene.cluster, scene.placer(), use_of(scene.cluster)
     with cluster.crowding() as add:
-        pipeline, first = placer.pipeline_for(mix[0]), mix[0]
-        filters = [bound.step for bound in pipeline.filters.values()] if pipeline else []
-        apart = len(mix) == 1 and not any(
-            each.applies(first) and each.couples(cluster, first) for each in filters
-        )
-        count, last = _all_at_once(placer, first, add) if apart else _in_turn(placer, mix, add)
+        at_once = _all_at_once(scene, placer, mix[0]) if len(mix) == 1 else None
+        for row, copies in enumerate(() if at_once is None else at_once.tolist()):
+            add(mix[0], row, copies)
+        count, last = _in_turn(placer, mix, add)
+        count += 0 if at_once is None else int(at_once.sum())
         reasons: Counter[str] = Counter()
         pipeline = placer.pipeline_for(last.workload)
         for rejection in last.rejections if pipeline else ():
@@ -117,30 +116,45 @@ def _in_turn(placer: Placer, mix: Sequence[Workload], add: Add) -> tuple[int, De
     return placed // len(mix), decision
 
 
-def _all_at_once(placer: Placer, workload: Workload, add: Add) -> tuple[int, Decision]:
-    """Where hosts do not bear on each other, the order does not matter. Arithmetic only guesses; the filters decide."""
-    cluster, count = placer.cluster, 0
-    rows, guess = placer.decide(workload).rows, np.full(len(cluster.names), MAX_ON_A_HOST)
+def _all_at_once(scene: Scene, placer: Placer, workload: Workload) -> Amounts | None:
+    """How many copies each host takes, if their sum is the same in any order of placement."""
+    if not (pipeline := placer.pipeline_for(workload)):
+        return None
+    steps = {label: bound.step for label, bound in pipeline.filters.items() if bound.step.applies(workload)}
+    coupling = {label: step for label, step in steps.items() if step.couples(scene.cluster, workload)}
+    if len(coupling) > 1 or any(
+        step.narrow(scene.cluster, workload, 0 * scene.cluster.all_rows) is None for step in coupling.values()
+    ):
+        return None
+    apart = [each for each in pipeline.spec.filters if each.label not in coupling]
+    room = _room(
+        scene.under(pipeline.spec.model_copy(update={"filters": apart, "weighers": []})).placer(), workload
+    )
+    return next((step.narrow(scene.cluster, workload, room) for step in coupling.values()), room)
+
+
+def _room(placer: Placer, workload: Workload) -> Amounts:
+    """For hosts that do not bear on each other. Arithmetic only guesses; the filters decide."""
+    cluster = placer.cluster
+    room, guess = np.zeros(len(cluster.names), dtype=np.int64), np.full(len(cluster.names), MAX_ON_A_HOST)
     for name, amount in ({"pods": 1} | workload.requests).items():
-        if name in cluster.allocatable:
+        if amount and name in cluster.allocatable:
             guess = np.minimum(guess, (cluster.allocatable[name] - cluster.requested[name]) // amount)
-    if (
-        cluster.card == 1 or cluster.gpu not in workload.requests
-    ):  # cards that are shared are chosen one by one
-        skipped = {row: int(guess[row]) - 1 for row in rows.tolist() if guess[row] > 1}
-        with cluster.crowding() as try_out:
-            for row, copies in skipped.items():
-                try_out(workload, row, copies)
-            confirmed = placer.decide(workload).rows.tolist()
+    skipped = {row: int(guess[row]) - 1 for row in placer.decide(workload).rows.tolist() if guess[row] > 1}
+    with cluster.crowding() as add:
+        for row, copies in skipped.items():
+            add(workload, row, copies)
+        confirmed = placer.decide(workload).rows.tolist()
+    with cluster.crowding() as add:
         for row in skipped.keys() & confirmed:
             add(workload, row, skipped[row])
-            count += skipped[row]
-    one_by_one = 0
-    while (decision := placer.decide(workload)).host and one_by_one < MAX_IN_TURN:
-        for row in decision.rows.tolist():
-            add(workload, row, 1)
-        one_by_one += len(decision.rows)
-    return count + one_by_one, decision
+            room[row] = skipped[row]
+        most = room.sum() + MAX_IN_TURN
+        while (decision := placer.decide(workload)).host and room.sum() < most:
+            for row in decision.rows.tolist():
+                add(workload, row, 1)
+            room[decision.rows] += 1
+    return room
 
 
 def _waiting(workload: Workload) -> Workload:

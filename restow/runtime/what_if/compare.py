@@ -4,7 +4,6 @@ import random
 import statistics
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import product
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -13,7 +12,7 @@ from pydantic import Field
 
 from restow.framework import InputError, PipelineSpec, Snapshot, StepParams, Workload, suggest
 from restow.framework.snapshot import demand_of
-from restow.runtime.placement import ANY_SCHEDULER, Report
+from restow.runtime.placement import Report
 from restow.runtime.specs import require_purpose
 from restow.runtime.what_if.scene import Scene, use_of
 
@@ -82,7 +81,7 @@ def trial(
         random.Random(seed).shuffle(workloads)
     events = _events(workloads) if arrivals == "trace" else [(each, 1) for each in workloads]
     busiest = int(np.cumsum([sign for _, sign in events]).argmax())
-    placer, hosts, course = replace(scene, pipelines={ANY_SCHEDULER: spec}).placer(), {}, []
+    placer, hosts, course = scene.under(spec).placer(), {}, []
     with cluster.trying() as assign:
         for workload in workloads:
             assign(workload, None)

@@ -1,7 +1,7 @@
 """What every question is asked about."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -9,7 +9,7 @@ from restow.framework import Domain, InputError, Knowledge, PipelineSpec, Snapsh
 from restow.runtime.descheduling.pipeline import DetectorPipeline
 from restow.runtime.descheduling.plan import History
 from restow.runtime.pipeline import FilterWeigherPipeline
-from restow.runtime.placement import Placer
+from restow.runtime.placement import ANY_SCHEDULER, Placer
 from restow.runtime.specs import parse_pipeline
 
 
@@ -22,6 +22,10 @@ class Scene:
     now: datetime
     cluster_name: str | None = None
     history: History = field(default_factory=History)
+
+    def under(self, spec: PipelineSpec) -> "Scene":
+        """With one pipeline for every workload."""
+        return replace(self, pipelines={ANY_SCHEDULER: spec})
 
     def placer(self) -> Placer:
         options: dict[str, Any] = {"cluster_name": self.cluster_name, "now": self.now}

@@ -19,9 +19,17 @@ class Command(BaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--host", default="127.0.0.1")
         parser.add_argument("--port", type=int, default=8000)
+        parser.add_argument(
+            "--workers",
+            type=int,
+            default=2,
+            choices=range(1, 257),
+            metavar="N",
+            help="How many runs go on at once.",
+        )
         parser.add_argument("--demo", action="store_true", help="On the first start, load a demo cluster.")
 
-    def handle(self, *args: Any, host: str, port: int, demo: bool, **options: Any) -> None:
+    def handle(self, *args: Any, host: str, port: int, workers: int, demo: bool, **options: Any) -> None:
         check_exposure(host)
         _check_port(host, port)
         call_command("setup", demo=demo)
@@ -30,7 +38,11 @@ class Command(BaseCommand):
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: stopping.set())
         supervisor = Supervisor(
-            {"web server": web_command(host, port), "worker": worker_command(), "watcher": watcher_command()}
+            {
+                "web server": web_command(host, port),
+                "worker": worker_command(workers),
+                "watcher": watcher_command(),
+            }
         )
         try:
             while not (_answers(host, port) or stopping.wait(0.05)):

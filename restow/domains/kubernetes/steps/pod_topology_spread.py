@@ -14,7 +14,7 @@ from restow.domains.kubernetes.selectors import describe
 from restow.domains.kubernetes.shape import PodWorkload, Shape
 from restow.domains.kubernetes.spread import HOSTNAME, ZONE, Action, Domains, Spread, SpreadRules
 from restow.domains.kubernetes.steps.base import KubeFilter, KubeWeigher
-from restow.framework import Context, Mask, Objection, Remedy, Rows, Scores, StepParams
+from restow.framework import Amounts, Context, Mask, Objection, Remedy, Rows, Scores, StepParams
 
 REASON = "node(s) didn't match pod topology spread constraints"
 UNLABELLED = f"{REASON} (missing required label)"
@@ -68,7 +68,11 @@ class PodTopologySpread(KubeFilter, KubeWeigher):
         self._views: dict[Domains, tuple[Rows, Rows, int, Mask | None]] = {}
 
     def couples(self, cluster: KubeCluster, workload: PodWorkload) -> bool:
-        return bool(self._spreads(workload.shape, "DoNotSchedule"))
+        return any(spread.counts_itself for spread in self._hard(workload.shape))
+
+    def narrow(self, cluster: KubeCluster, workload: PodWorkload, room: Amounts) -> Amounts | None:
+        [spread, *others] = self._hard(workload.shape)
+        return None if others else spread.narrow(cluster, room * spread.domains.labelled)
 
     def objections(self, cluster: KubeCluster, workload: PodWorkload, rows: Rows) -> Iterator[Objection]:
         for spread in self._hard(workload.shape):

@@ -46,7 +46,7 @@ class _Free(StockWeigher):
 
     def score(self, cluster: Cloud, workload: Instance, rows: Rows) -> Scores:
         free: Scores = self._usable[rows] - cluster.requested[self.resource][rows]
-        return np.where(free > 0, free, 0)
+        return free.clip(min=0)
 
 
 class Ram(_Free):
@@ -75,4 +75,4 @@ class Disk(_Free):
         self._least = np.array(stated, dtype=np.float64).clip(min=0)  # NaN where there is none
 
     def score(self, cluster: Cloud, workload: Instance, rows: Rows) -> Scores:
-        return np.fmin(super().score(cluster, workload, rows), self._least[rows])
+        return np.asarray(np.fmin(super().score(cluster, workload, rows), self._least[rows]))

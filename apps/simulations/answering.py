@@ -1,0 +1,75 @@
+"""Capacity, drain and make-room, on a worker."""
+
+import json
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from apps.clusters import store
+from apps.clusters.knowledge import Tables
+from apps.descheduling.planning import placers_of, scene_of, store_plan
+from apps.pipelines.models import Revision
+from apps.runs.leases import Lease
+from apps.runs.models import Kind, Upload
+from apps.simulations.models import Answer
+from apps.site.blobs import pack, unpack
+from restow.framework import Reading
+from restow.runtime.clusters import rebuilt
+from restow.runtime.placement import Report
+from restow.runtime.what_if import sentences
+from restow.runtime.what_if.capacity import CapacityQuestion, capacity
+from restow.runtime.what_if.drain import DrainQuestion, drain
+from restow.runtime.what_if.make_room import RoomQuestion, make_room
+
+_CORDON = "Cordon these hosts before you approve. A pod whose replacement could come back to one is skipped."
+
+
+def run_capacity(lease: Lease) -> None:
+    run, domain, notes = lease.run, lease.run.cluster.plugin, list[str]()
+    question = CapacityQuestion.model_validate(run.options["question"])
+    with store.reading(run.cluster) as state:
+        snapshot = state.snapshot
+        if upload := Upload.objects.filter(run=run).first():
+            change = domain.admit(snapshot.records, unpack(upload.data, Reading[domain.record_type]), notes)  # type: ignore[name-defined]
+            snapshot = rebuilt(domain, snapshot.records, change)
+            added = [each.full_name for each in change.put if each.kind == snapshot.workload_kind]
+            question = question.model_copy(update={"workloads": [*question.workloads, *added]})
+        report = capacity(
+            scene_of(run.cluster, snapshot, placers_of(run), Tables(), timezone.now()), question
+        )
+    conclude(lease, report, sentences.of_capacity(report), {"fit": report["fit"]}, notes)
+
+
+def run_moves(lease: Lease) -> None:
+    """The moves become an ordinary plan, under a revision that belongs to no pipeline."""
+    run, tables = lease.run, Tables()
+    with store.reading(run.cluster) as state:
+        scene = scene_of(run.cluster, state.snapshot, placers_of(run), tables, timezone.now())
+        if run.kind == Kind.DRAIN:
+            report, plan = drain(scene, DrainQuestion.model_validate(run.options["question"]))
+            sentence, notes = (
+                sentences.of_drain(report),
+                [_CORDON] * (run.cluster.live and not plan.rules.migrates),
+            )
+        else:
+            report, plan = make_room(scene, RoomQuestion.model_validate(run.options["question"]))
+            sentence, notes = sentences.of_room(report), []
+        result = {
+            "possible": report["possible"],
+            "evictions": len(plan.evictions),
+            "spared": len(plan.spared),
+        }
+        with transaction.atomic():
+            document = json.dumps(plan.spec.as_document())
+            revision = Revision.objects.create(
+                name=f"({run.kind})", number=run.pk, document=document, author=run.author
+            )
+            store_plan(lease, plan, revision, state.version, tables, notes)
+            conclude(lease, report, [sentence], result, notes)
+
+
+def conclude(lease: Lease, report: Report, said: list[str], result: dict[str, Any], notes: list[str]) -> None:
+    with transaction.atomic():
+        lease.succeed(result, notes)
+        Answer.objects.create(run=lease.run, record=pack(report | {"sentences": said}))

@@ -1,0 +1,47 @@
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.viewsets import GenericViewSet
+
+from apps.pipelines.serializers import PipelineSerializer
+from apps.runs.models import Run
+from apps.simulations.comparing import save_result
+from apps.simulations.models import Answer
+from apps.site.errors import ConflictError
+from apps.site.problems import validated
+from apps.site.queries import StrictKeys
+
+
+class Saving(StrictKeys):
+    pipeline = serializers.CharField(
+        required=False, help_text="As the answer calls it. By default, the best."
+    )
+    name = serializers.CharField(required=False, help_text="To save it as a new pipeline.")
+
+
+class AnswerViewSet(GenericViewSet[Run]):
+    """What a what-if run adds to `runs/ID/`."""
+
+    queryset = Run.objects.all()
+    filter_backends = ()
+
+    def get_answer(self) -> Answer:
+        if not (answer := Answer.objects.filter(run=(run := self.get_object())).first()):
+            raise ConflictError(f"The {run} is {run.state} and has no answer.")
+        return answer
+
+    @extend_schema(responses=dict)
+    @action(detail=True)
+    def answer(self, request: Request, pk: str) -> Response:
+        """The keys that the command of the same name prints, and `sentences`."""
+        return Response(self.get_answer().report)
+
+    @extend_schema(request=Saving, responses={201: PipelineSerializer})
+    @action(detail=True, methods=["post"])
+    def save(self, request: Request, pk: str) -> Response:
+        """Save one of a comparison's pipelines as a revision."""
+        body = validated(Saving(data=request.data))
+        revision = save_result(self.get_answer(), str(request.user), body.get("pipeline"), body.get("name"))
+        return Response(PipelineSerializer(revision).data, 201)

@@ -1,0 +1,132 @@
+"""The questions as people type them. `asking` checks what comes of these forms."""
+
+import re
+from typing import Any
+
+from django import forms
+
+from apps.runs.models import Kind
+from restow.runtime.ready import READY
+
+_STYLES: dict[Any, str] = {
+    forms.Select: "form-select",
+    forms.CheckboxInput: "form-check-input",
+    forms.CheckboxSelectMultiple: "choices",
+}
+
+
+class Names(forms.CharField):
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> Any:
+        return [name.strip() for name in re.split(r"[,\n]", super().clean(value)) if name.strip()]
+
+
+class Counts(Names):
+    def prepare_value(self, value: Any) -> Any:
+        return (
+            ", ".join(f"{key}={count}" for key, count in value.items()) if isinstance(value, dict) else value
+        )
+
+    def clean(self, value: Any) -> Any:
+        pairs = [text.rpartition("=") for text in super().clean(value)]
+        if not all(key for key, _, _ in pairs):
+            raise forms.ValidationError("Write a host, an equals sign and a number.")
+        return {key.strip(): count for key, _, count in pairs}
+
+
+class Sweep(forms.CharField):
+    def prepare_value(self, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        return "; ".join(f"{step}={','.join(f'{each:g}' for each in own)}" for step, own in value.items())
+
+    def clean(self, value: Any) -> Any:
+        parts = [text.rpartition("=") for text in super().clean(value).split(";") if text.strip()]
+        if not all(step for step, _, _ in parts):
+            raise forms.ValidationError("Write a weigher, an equals sign and its multipliers.")
+        return {step.strip(): values.split(",") for step, _, values in parts}
+
+
+class QuestionForm(forms.Form):
+    about: str
+
+    def __init__(self, data: Any, initial: dict[str, Any], stored: list[str]) -> None:
+        super().__init__(data, auto_id="%s", initial=initial)
+        if "pipelines" in self.fields:
+            self.fields["pipelines"].choices = [(name, name) for name in dict.fromkeys((*stored, *READY))]  # type: ignore[attr-defined]
+        else:
+            own = [("", "Each workload's own scheduler"), *((name, name) for name in stored)]
+            self.fields["pipeline"] = forms.ChoiceField(choices=own, required=False)
+        for field in self.fields.values():
+            field.widget.attrs["class"] = _STYLES.get(type(field.widget), "form-control")
+
+
+class CompareForm(QuestionForm):
+    about = "Place the same arrivals under several pipelines."
+    pipelines = forms.MultipleChoiceField(
+        widget=forms.CheckboxSelectMultiple, help_text="The first that is ticked is the baseline."
+    )
+    arrivals = forms.ChoiceField(
+        choices={
+            "pending": "The pending workloads",
+            "all": "All workloads, as if the cluster were empty",
+            "history": "Those of the stored decisions, in their order",
+            "trace": "A trace, with its arrival and departure times",
+        }
+    )
+    sweep = Sweep(
+        required=False,
+        help_text="Multipliers to try on the last pipeline, such as NodeResourcesFit=1,2,4; ImageLocality=0,1",
+    )
+    seeds = forms.IntegerField(
+        required=False, label="Shuffles", help_text="Of the arrivals. The figures are then means."
+    )
+    objective = forms.ChoiceField(
+        label="Of those that place the most, the best",
+        choices={
+            "hosts": "Uses the fewest hosts",
+            "balance": "Is the most even",
+            "stranded": "Strands the least",
+        },
+    )
+
+
+class CapacityForm(QuestionForm):
+    about = "Count how many more of a workload fit, and see what runs out first."
+    workloads = Names(
+        required=False,
+        help_text="By name, running or pending. Several make a mix. By default, all that are pending.",
+    )
+    manifest = forms.CharField(
+        required=False,
+        strip=False,
+        label="Or a manifest",
+        widget=forms.Textarea({"rows": 5, "spellcheck": "false"}),
+    )
+    add = Counts(
+        required=False, label="Also with hosts added", help_text="Such as node-1=10, for ten more like it."
+    )
+    without = Names(
+        required=False, label="Also with hosts lost", help_text="By name, or by label, such as zone=a."
+    )
+
+
+class DrainForm(QuestionForm):
+    about = "Plan how to empty some hosts."
+    hosts = Names(help_text="By name, or by label, such as zone=a. Put commas between several.")
+
+
+class RoomForm(QuestionForm):
+    about = "Find the fewest safe moves that let a workload fit."
+    workload = forms.CharField(help_text="One that is pending, or that waits in a queue.")
+    allowDowntime = forms.BooleanField(required=False, label="Also move an owner's only replica")
+
+
+FORMS = {
+    Kind.COMPARE: CompareForm,
+    Kind.CAPACITY: CapacityForm,
+    Kind.DRAIN: DrainForm,
+    Kind.MAKE_ROOM: RoomForm,
+}

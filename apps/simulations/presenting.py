@@ -1,0 +1,66 @@
+"""Answers as charts."""
+
+from collections.abc import Mapping
+
+from apps.site.charts import PATTERNS, Figure, figure, text
+from restow.runtime.placement import Report
+
+MOST_CHARTED = 7
+_DASHES = ("solid", "dot", "dash", "dashdot")
+
+
+def comparison_charts(report: Report) -> list[tuple[str, Figure]]:
+    """Of a large sweep, the first few and the best."""
+    results = [
+        each
+        for number, each in enumerate(report["results"], 1)
+        if number < MOST_CHARTED or each["pipeline"] == report["best"]
+    ]
+    lines = [
+        {
+            "name": text(each["pipeline"]),
+            "mode": "lines",
+            "line": {"dash": _DASHES[number % len(_DASHES)]},
+            "x": [arrived for arrived, _ in each["course"]],
+            "y": [hosts for _, hosts in each["course"]],
+        }
+        for number, each in enumerate(results)
+    ]
+    axes = {"xaxis": {"title": {"text": "Arrivals"}}, "yaxis": {"rangemode": "tozero"}}
+    return [
+        ("Hosts that run anything", figure(lines, height=280, showlegend=True, **axes)),
+        ("Stranded capacity", _percent_bars({each["pipeline"]: each["stranded"] for each in results})),
+    ]
+
+
+def capacity_charts(report: Report) -> list[tuple[str, Figure]]:
+    series = {"Now": report["use_before"], "When full": report["use_after"]}
+    if report["changed"]:
+        series["When full, with the hosts changed"] = report["changed"]["use_after"]
+    return [("Requested", _percent_bars(series))]
+
+
+def waves_chart(report: Report) -> Figure | None:
+    if len(waves := report.get("waves", [])) < 2:
+        return None
+    bars = {
+        "type": "bar",
+        "x": list(range(1, len(waves) + 1)),
+        "y": waves,
+        "hovertemplate": "Wave %{x}: %{y} moves<extra></extra>",
+    }
+    return figure([bars], height=260, xaxis={"title": {"text": "Wave"}, "type": "category"})
+
+
+def _percent_bars(series: Mapping[str, Mapping[str, float]]) -> Figure:
+    bars = [
+        {
+            "type": "bar",
+            "name": text(name),
+            "x": list(map(text, shares)),
+            "y": list(shares.values()),
+            "marker": {"pattern": {"shape": PATTERNS[number % len(PATTERNS)]}},
+        }
+        for number, (name, shares) in enumerate(series.items())
+    ]
+    return figure(bars, height=280, showlegend=True, yaxis={"ticksuffix": "% ", "rangemode": "tozero"})

@@ -1,0 +1,48 @@
+from playwright.sync_api import expect
+
+HOSTS = b"Host;GPU\r\nh0;8\r\nh1;8\r\nh2;8\r\n"
+RUNNING = [(0, 4), (0, 2), (0, 1), (1, 4), (1, 2), (2, 4), (2, 2), (2, 1)]
+WORKLOADS = "workload,gpu,host,movable\nbig,4,,\n" + "".join(
+    f"w{n},{gpu},h{host},yes\n" for n, (host, gpu) in enumerate(RUNNING)
+)
+
+
+def test_room_is_made_in_a_cluster_from_spreadsheets(page, server):
+    server.load("lab", HOSTS, WORKLOADS.encode(), domain="generic")
+    page.goto("/clusters/lab/workload/?name=big")
+
+    page.get_by_role("link", name="Make room").click()
+    page.get_by_role("button", name="Ask").click()
+    expect(page.get_by_role("status")).to_contain_text("After 2 moves, big fits")
+    page.get_by_role("button", name="Approve all").click()
+
+    expect(page.get_by_text("2 evicted, 0 skipped")).to_be_visible()
+    placed = server.finish(server.api.post("runs/", json={"kind": "placement", "cluster": "lab"}))
+    assert placed["result"]["placed"] == 1
+
+
+def test_a_sweep_runs_on_the_workers_and_its_best_is_saved(page, server):
+    page.goto("/what-if/")
+    page.get_by_role("link", name="Compare on demo", exact=True).click()
+    page.get_by_label("Arrivals").select_option("all")
+    page.get_by_label("Sweep").fill("NodeResourcesFit=1,many")
+    page.get_by_role("button", name="Ask").click()
+    expect(page.get_by_role("alert")).to_contain_text("valid number")
+
+    page.get_by_label("Sweep").fill("NodeResourcesFit=1,10; PodTopologySpread=0,2")
+    page.get_by_role("button", name="Ask").click()
+    expect(page.locator("#results tbody tr")).to_have_count(6)
+    page.get_by_label("Under a new name").fill("swept")
+    page.get_by_role("button", name="Save as a revision").click()
+
+    expect(page.get_by_role("heading", name="swept")).to_be_visible()
+    assert "MostAllocated" in server.api.get("pipelines/swept/export/").text
+
+
+def test_a_ready_pipeline_is_a_starting_point_in_the_editor(page, server):
+    page.goto("/pipelines/")
+    page.get_by_role("link", name="Start from gpu-pack for kubernetes").click()
+    page.get_by_role("button", name="Save").click()
+
+    expect(page.get_by_text("Saved revision 1")).to_be_visible()
+    assert server.api.get("pipelines/gpu-pack/").json()["weighers"][0]["name"] == "GpuFragmentation"
