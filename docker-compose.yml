@@ -7,8 +7,23 @@ x-restow: &restow
     REDIS_URL: redis://redis/0
     RESTOW_SECRET_KEY: ${RESTOW_SECRET_KEY:?set RESTOW_SECRET_KEY to 32 or more random characters}
     RESTOW_ADMIN_PASSWORD: ${RESTOW_ADMIN_PASSWORD:?set RESTOW_ADMIN_PASSWORD}
-    RESTOW_ALLOWED_HOSTS: ${RESTOW_ALLOWED_HOSTS:-}
-    RESTOW_BEHIND_HTTPS_PROXY: ${RESTOW_BEHIND_HTTPS_PROXY:-false}
+    # These are passed on if they are set.
+    RESTOW_ALLOWED_HOSTS:
+    RESTOW_BEHIND_HTTPS_PROXY:
+    RESTOW_LEASE_SECONDS:
+    RESTOW_LOG_LEVEL:
+    RESTOW_RETENTION_DAYS:
+    RESTOW_PROMETHEUS_TOKEN_FILE:
+    RESTOW_WEBHOOK_URL:
+    RESTOW_WEBHOOK_SECRET:
+    RESTOW_OIDC_ISSUER:
+    RESTOW_OIDC_CLIENT_ID:
+    RESTOW_OIDC_CLIENT_SECRET:
+    RESTOW_OIDC_SCOPES:
+    RESTOW_OIDC_GROUPS_CLAIM:
+    RESTOW_OIDC_VIEWERS:
+    RESTOW_OIDC_OPERATORS:
+    RESTOW_OIDC_ADMINS:
   volumes: ["./credentials:/credentials:ro"]  # kubeconfigs, for `restow connect`
   depends_on:
     setup: {condition: service_completed_successfully}

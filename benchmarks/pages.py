@@ -7,18 +7,15 @@ One run really places 2,000 pods. Its rows are then copied, under other workload
 
 import argparse
 import json
-import re
 import statistics
 import tempfile
 import time
 from pathlib import Path
 
-import httpx
-
 from restow.domains.kubernetes.synthetic import SyntheticCluster, as_list
 from tests.support.builders import pod
 from tests.support.pages import every_page
-from tests.support.server import PASSWORD, Server, restow_up
+from tests.support.server import Server, restow_up
 
 PLACED = 2000
 MULTIPLY = """
@@ -93,11 +90,7 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, restow_up(Path(scratch)) as server:
         pages = fill(server, options)
-        browser = httpx.Client(base_url=server.url, timeout=120, trust_env=False)
-        [token] = re.findall(r'csrfmiddlewaretoken" value="(\w+)', browser.get("/accounts/login/").text)
-        browser.post(
-            "/accounts/login/", data={"username": "admin", "password": PASSWORD, "csrfmiddlewaretoken": token}
-        )
+        browser = server.browser()
         for name, path in pages.items():
             times = []
             for _ in range(6):

@@ -1,6 +1,6 @@
 """The what-if questions on a large cluster, and a sweep on one worker and on two.
 
-.ci/with-postgres python -m benchmarks.what_if [--nodes 5000] [--running 50000]
+python -m benchmarks.what_if [--nodes 5000] [--running 50000]
 """
 
 import argparse

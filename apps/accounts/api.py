@@ -1,39 +1,27 @@
-from typing import TYPE_CHECKING
+import django_filters
+from rest_framework import mixins, serializers
+from rest_framework.viewsets import GenericViewSet
 
-from rest_framework.authentication import BaseAuthentication
-from rest_framework.exceptions import AuthenticationFailed, PermissionDenied
-from rest_framework.permissions import SAFE_METHODS, BasePermission
-from rest_framework.request import Request
-
-from apps.accounts.models import Role, Token, allows, digest_of
-from apps.site.sql import one
-
-if TYPE_CHECKING:
-    from rest_framework.views import APIView  # whose own import loads this module
+from apps.accounts.models import AuditEntry, Role
 
 
-class BearerAuthentication(BaseAuthentication):
-    def authenticate(self, request: Request) -> tuple[Token, Token] | None:
-        scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
-        if scheme.lower() != "bearer":
-            return None
-        if not (token := one(Token, "digest = %s", digest_of(secret.strip()))):
-            raise AuthenticationFailed("The token is unknown or was revoked.")
-        if token.expired:
-            raise AuthenticationFailed("The token has expired.")
-        return token, token
+class AuditFilter(django_filters.FilterSet):  # type: ignore[misc]
+    target = django_filters.CharFilter(lookup_expr="icontains", label="Target")
 
-    def authenticate_header(self, request: Request) -> str:
-        return "Bearer"
+    class Meta:
+        model = AuditEntry
+        fields = ("actor", "action", "target")
 
 
-class RolePermission(BasePermission):
-    """Viewers read and operators write. A view may name another role as its `writer`."""
+class AuditSerializer(serializers.ModelSerializer[AuditEntry]):
+    class Meta:
+        model = AuditEntry
+        fields = ("id", "at", "actor", "action", "target", "detail", "address")
 
-    def has_permission(self, request: Request, view: "APIView") -> bool:
-        if not request.user.is_authenticated:
-            return False
-        needed = Role.VIEWER if request.method in SAFE_METHODS else getattr(view, "writer", Role.OPERATOR)
-        if not allows(request.user.role, needed):
-            raise PermissionDenied(f"This needs the role {needed}; yours is {request.user.role}.")
-        return True
+
+class AuditViewSet(mixins.ListModelMixin, GenericViewSet[AuditEntry]):
+    """Who changed, approved or connected what, the latest first."""
+
+    queryset = AuditEntry.objects.all()
+    serializer_class, filterset_class = AuditSerializer, AuditFilter
+    reader = Role.ADMIN

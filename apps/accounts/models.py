@@ -26,6 +26,16 @@ class User(AbstractUser):
     role = models.CharField(
         max_length=20, choices=[(role.value, role.label) for role in _RANKS], default=Role.VIEWER
     )
+    subject = models.CharField(
+        max_length=800, blank=True, editable=False
+    )  # from single sign-on: issuer and sub
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["subject"], condition=~models.Q(subject=""), name="one_user_of_a_subject"
+            )
+        ]
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         if self.is_superuser and self._state.adding:  # from `createsuperuser`
@@ -69,6 +79,23 @@ class Token(models.Model):
     @property
     def expired(self) -> bool:
         return self.expires is not None and self.expires <= timezone.now()
+
+
+class AuditEntry(models.Model):
+    """Who changed, approved or connected what. Entries are never changed or dropped."""
+
+    at = models.DateTimeField(default=timezone.now)
+    actor = models.CharField(max_length=200, db_index=True)
+    action = models.CharField(max_length=40, db_index=True)
+    target = models.CharField(max_length=600, db_index=True)
+    detail = models.TextField(blank=True)
+    address = models.CharField(max_length=60, blank=True)
+
+    class Meta:
+        ordering = ("-id",)
+
+    def __str__(self) -> str:
+        return f"{self.actor} {self.action} {self.target}"
 
 
 def digest_of(secret: str) -> str:

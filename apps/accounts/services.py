@@ -3,6 +3,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from apps.accounts import audit
 from apps.accounts.models import Role, Token
 from restow.framework import InputError, Problem
 from restow.framework.spec import NAME_PATTERN
@@ -21,4 +22,12 @@ def create_token(name: str, role: str, pipeline: str = "", cluster: str = "", da
     if days is not None and not 0 < days <= 36_500:
         raise InputError([Problem("days", "must be between 1 and 36500")])
     expires = timezone.now() + timedelta(days) if days else None
+    audit.record(
+        "created", f"token {name}", f"role {role}, {f'for {days} days' if days else 'never expires'}"
+    )
     return Token.issue(name, role, expires, pipeline=pipeline, cluster=cluster)
+
+
+def revoke(token: Token) -> None:
+    audit.record("revoked", f"token {token.name}")
+    token.delete()

@@ -1,16 +1,20 @@
 from typing import Any
 
 from django.contrib import messages
+from django.contrib.auth.views import PasswordChangeView
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from apps.accounts import audit
+from apps.accounts.api import AuditFilter
 from apps.accounts.forms import TokenForm, UserForm
 from apps.accounts.models import Role, Token, User
 from apps.accounts.roles import needs
-from apps.accounts.services import create_token
+from apps.accounts.services import create_token, revoke
 from apps.site.errors import ConflictError
+from apps.site.paging import older_page
 from restow.framework import InputError
 
 
@@ -27,7 +31,14 @@ def save_user(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     form = UserForm(request.POST, instance=get_object_or_404(User, pk=pk) if pk else None)
     if not form.is_valid():
         return _page(request, user_errors=form.errors, new_user=None if pk else request.POST)
-    messages.success(request, f"Saved {form.save()}.")
+    user = form.save()
+    facts = [
+        f"role {user.role}",
+        *["may not log in"] * (not user.is_active),
+        *["new password"] * bool(form.cleaned_data["secret"]),
+    ]
+    audit.record("saved", f"user {user}", ", ".join(facts))
+    messages.success(request, f"Saved {user}.")
     return redirect("access")
 
 
@@ -47,9 +58,25 @@ def new_token(request: HttpRequest) -> HttpResponse:
 @require_POST
 @needs(Role.ADMIN)
 def revoke_token(request: HttpRequest, pk: int) -> HttpResponse:
-    (token := get_object_or_404(Token, pk=pk)).delete()
+    revoke(token := get_object_or_404(Token, pk=pk))
     messages.success(request, f"Revoked {token.name}.")
     return redirect("access")
+
+
+@needs(Role.ADMIN)
+def audit_log(request: HttpRequest) -> HttpResponse:
+    search = AuditFilter(request.GET)
+    return render(
+        request, "accounts/audit.html", {"form": search.form, "page": older_page(request, search.qs)}
+    )
+
+
+class PasswordChange(PasswordChangeView):
+    template_name, success_url = "accounts/password.html", "/"
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        audit.record("saved", f"user {self.request.user}", "new password")
+        return super().form_valid(form)
 
 
 def _page(request: HttpRequest, **context: Any) -> HttpResponse:

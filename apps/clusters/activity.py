@@ -13,19 +13,19 @@ _ADD = """INSERT INTO clusters_activity (cluster_id, slot, what, count) VALUES (
     ON CONFLICT (slot, what, cluster_id) DO UPDATE SET count = clusters_activity.count + excluded.count"""
 
 
-def count(cluster_id: int, outcomes: Iterable[str]) -> None:
-    """Call in the transaction that stores them."""
-    for what, times in Counter(outcomes).items():
-        execute(_ADD, cluster_id, int(time.time()) // SLOT_SECONDS * SLOT_SECONDS, str(what), times)
+def count(cluster_id: int, kind: str, outcomes: Iterable[str]) -> None:
+    """Of decisions, advice or evictions. Call in the transaction that stores them."""
+    for what, times in sorted(Counter(outcomes).items()):
+        execute(_ADD, cluster_id, int(time.time()) // SLOT_SECONDS * SLOT_SECONDS, f"{kind} {what}", times)
 
 
-def recent(days: int) -> dict[str, dict[datetime, int]]:
+def recent(kind: str, days: int) -> dict[str, dict[datetime, int]]:
     series: defaultdict[str, dict[datetime, int]] = defaultdict(dict)
     rows = (
-        Activity.objects.filter(slot__gte=time.time() - days * 86400)
+        Activity.objects.filter(slot__gte=time.time() - days * 86400, what__startswith=kind)
         .values_list("what", "slot")
         .annotate(Sum("count"))
     )
     for what, slot, times in rows:
-        series[what][datetime.fromtimestamp(slot, UTC)] = times
+        series[what.removeprefix(f"{kind} ")][datetime.fromtimestamp(slot, UTC)] = times
     return series

@@ -60,6 +60,9 @@ class ClusterViewSet(
 
     update = partial_update
 
+    def perform_destroy(self, instance: Cluster) -> None:
+        services.delete_cluster(instance)
+
     @extend_schema(responses=HostSerializer(many=True))
     @action(detail=True)
     def hosts(self, request: Request, name: str) -> Response:
@@ -136,5 +139,5 @@ class SourceView(APIView):
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, name: str) -> Response:
-        by_name(KnowledgeSource.objects.all(), name).delete()
+        services.delete_source(name)
         return Response(status=204)

@@ -10,6 +10,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from apps.accounts import audit
 from apps.clusters.models import KnowledgeTable
 from apps.site.blobs import pack, unpack
 from apps.site.errors import ConflictError
@@ -39,6 +40,8 @@ def put_table(name: str, data: dict[str, Any]) -> tuple[KnowledgeTable, bool]:
             with transaction.atomic():
                 replaced = _retire(name)
                 stored.save()
+                if not replaced:
+                    audit.record("created", f"knowledge {name}")
             return stored, not replaced
         except IntegrityError:
             continue  # another push came between; the later one wins
@@ -47,6 +50,7 @@ def put_table(name: str, data: dict[str, Any]) -> tuple[KnowledgeTable, bool]:
 
 def delete_table(name: str) -> None:
     _retire(by_name(current_tables(), name).name)
+    audit.record("deleted", f"knowledge {name}")
 
 
 def load_table(stored: KnowledgeTable) -> Knowledge | None:
@@ -108,4 +112,6 @@ def _load(version: int, measured_at: datetime) -> Knowledge | None:
 
 
 def _retire(name: str) -> int:
-    return KnowledgeTable.objects.filter(name=name, current=True).update(current=False)
+    return KnowledgeTable.objects.filter(name=name, current=True).update(
+        current=False, retired=timezone.now()
+    )

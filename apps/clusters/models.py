@@ -60,6 +60,7 @@ class KnowledgeTable(models.Model):
 
     name = models.CharField(max_length=100, db_index=True)
     current = models.BooleanField(default=True)
+    retired = models.DateTimeField(null=True)  # when it stopped being current
     cited = models.BooleanField(default=False)  # by a decision, so it is kept when it is superseded
     rows = models.BinaryField()
     row_count = models.IntegerField()
@@ -92,7 +93,7 @@ class Activity(models.Model):
 
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="+")
     slot = models.BigIntegerField()  # its start, in seconds since the epoch
-    what = models.CharField(max_length=20)  # an outcome of a decision or of an eviction
+    what = models.CharField(max_length=20)  # a kind and an outcome, such as "eviction refused"
     count = models.BigIntegerField()
 
     class Meta:

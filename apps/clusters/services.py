@@ -1,11 +1,14 @@
+import json
 import re
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
+from apps.accounts import audit
 from apps.clusters import prometheus, store
 from apps.clusters.models import Cluster, KnowledgeSource
 from apps.clusters.serializers import NAME_RULE, SourceSerializer
@@ -37,6 +40,7 @@ def create_cluster(name: str, domain: str, schedulers: Mapping[str, str] | None 
     try:
         with transaction.atomic():
             cluster = Cluster.objects.create(name=name, domain=domain, summary=empty)
+            audit.record("created", f"cluster {name}", f"domain {domain}")
             map_schedulers(cluster, schedulers or {DEFAULT_SCHEDULER: pipelines.ensure_default(domain)})
     except IntegrityError:
         raise ConflictError(f"A cluster named {name} exists already.") from None
@@ -46,8 +50,17 @@ def create_cluster(name: str, domain: str, schedulers: Mapping[str, str] | None 
 def map_schedulers(cluster: Cluster, schedulers: Mapping[str, str]) -> None:
     for scheduler, pipeline in schedulers.items():
         pipelines.usable(pipeline, cluster.domain, "placement", f"schedulers.{scheduler}")
+    if cluster.schedulers not in ({}, schedulers):
+        audit.record("mapped schedulers", f"cluster {cluster}", json.dumps(schedulers))
     cluster.schedulers = dict(schedulers)
     cluster.save(update_fields=["schedulers"])
+
+
+def delete_cluster(cluster: Cluster) -> None:
+    """With all its history."""
+    with transaction.atomic():
+        audit.record("deleted", f"cluster {cluster}")
+        cluster.delete()
 
 
 def read_for(cluster: Cluster, documents: Sequence[Document]) -> Reading[Any]:
@@ -142,5 +155,15 @@ def set_source(name: str, data: Mapping[str, Any]) -> tuple[KnowledgeSource, boo
     fields = validated(SourceSerializer(data=data))
     due = timezone.now() + timedelta(seconds=fields["every_seconds"])
     source, created = KnowledgeSource.objects.update_or_create(name=name, defaults={**fields, "due": due})
+    audit.record(
+        "set the source",
+        f"knowledge {name}",
+        f"{urlsplit(source.url).hostname}: {json.dumps(source.queries)}",
+    )
     prometheus.pull(source)
     return source, created
+
+
+def delete_source(name: str) -> None:
+    by_name(KnowledgeSource.objects.all(), name).delete()
+    audit.record("removed the source", f"knowledge {name}")

@@ -18,6 +18,7 @@ from django.utils import timezone
 
 from apps.clusters.models import Checkpoint, Cluster, LogEntry
 from apps.site.blobs import pack, unpack
+from apps.site.errors import ConflictError
 from apps.site.sql import execute
 from restow.framework import Change, RestowError, Scores, Snapshot
 from restow.runtime.clusters import apply, rebuilt
@@ -43,17 +44,22 @@ class State:
         records = unpack(checkpoint.data, list[cluster.plugin.record_type]) if checkpoint else []  # type: ignore[name-defined]
         self.version = checkpoint.version if checkpoint else 0
         self.snapshot: Snapshot[Any] = rebuilt(cluster.plugin, records, Change())
-        self.catch_up(version)
+        if not self.catch_up(version):
+            raise ConflictError(f"Version {version} of {cluster} is older than what is kept.")
 
-    def catch_up(self, version: int) -> None:
+    def catch_up(self, version: int) -> bool:
+        """False if the log no longer reaches back to this state."""
         if version > self.version:
             entries = LogEntry.objects.filter(
                 cluster=self.cluster, version__range=(self.version + 1, version)
             )
-            change_type = Change[self.cluster.plugin.record_type]  # type: ignore[name-defined]
             packed = entries.order_by("version").values_list("data", flat=True)
+            if len(packed) != version - self.version:
+                return False
+            change_type = Change[self.cluster.plugin.record_type]  # type: ignore[name-defined]
             self.apply(*(unpack(data, change_type) for data in packed))
             self.version = version
+        return True
 
     def apply(self, *changes: Change[Any]) -> None:
         self.adopt(apply(self.cluster.plugin, self.snapshot, *changes))
@@ -106,10 +112,9 @@ class _Slot:
 
     def at(self, cluster: Cluster, version: int) -> State:
         state, self.state = self.state, None  # so that a failure on the way leaves nothing half done
-        if state is None or version - state.version > CHECKPOINT_EVERY:
+        if state is None or version - state.version > CHECKPOINT_EVERY or not state.catch_up(version):
             state = State(cluster, version)
         state.cluster = cluster  # the newer row
-        state.catch_up(version)
         self.state = state
         return state
 

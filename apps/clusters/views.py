@@ -104,7 +104,7 @@ def workload_story(request: HttpRequest, name: str) -> HttpResponse:
 @require_POST
 @needs(Role.ADMIN)
 def delete(request: HttpRequest, name: str) -> HttpResponse:
-    find_cluster(name).delete()
+    services.delete_cluster(find_cluster(name))
     messages.success(request, f"Deleted {name} and its history.")
     return redirect("clusters")
 
@@ -196,5 +196,5 @@ def _start_import(request: HttpRequest, name: str, replace: bool | None) -> Run:
         return services.start_import(cluster, documents, reader.notes, replace, str(request.user))
     except RestowError:
         if made:  # a bad file must not leave an empty cluster behind
-            made.delete()
+            services.delete_cluster(made)
         raise

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from django.db import transaction
 from django.db.models import F
 
+from apps.accounts import audit
 from apps.clusters import store
 from apps.descheduling.models import Outcome, Plan
 from apps.descheduling.moving import carry_out
@@ -30,10 +31,12 @@ def approve(plan: Plan, approver: str, ids: Collection[int] | None = None) -> Ru
         run = runs.submit(
             Kind.EVICTION, planned.cluster, approver, pipeline=planned.pipeline, options=options
         )
-        if not chosen.filter(outcome=Outcome.PROPOSED).update(
-            outcome=Outcome.APPROVED, approver=approver, execution=run
-        ):
+        proposed = chosen.filter(outcome=Outcome.PROPOSED)
+        if not (count := proposed.update(outcome=Outcome.APPROVED, approver=approver, execution=run)):
             raise ConflictError("There is no proposed eviction to approve.")
+        audit.record(
+            "approved", f"cluster {planned.cluster}", f"{count} evictions of plan {planned.pk}", approver
+        )
     return run
 
 

@@ -24,7 +24,7 @@ def conclude(row: Eviction, outcome: Outcome, **fields: Any) -> None:
             .exclude(outcome=outcome)
             .update(outcome=outcome, finished=timezone.now(), **fields)
         ):
-            activity.count(row.cluster_id, [outcome])
+            activity.count(row.cluster_id, "eviction", [outcome])
 
 
 def conclude_held(row: Eviction, hold: Hold) -> None:

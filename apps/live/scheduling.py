@@ -136,7 +136,7 @@ class Scheduler:
     def _take_back(self, state: State, binding: Binding, cause: str, *, refused: bool) -> None:
         for row in Decision.objects.filter(pk=binding.decision or 0, outcome=Outcome.PLACED):
             retract(row, cause)
-            activity.count(row.cluster_id, [row.outcome])
+            activity.count(row.cluster_id, "decision", [row.outcome])
         if self._assumed.get(name := binding.record.full_name) is binding:
             del self._assumed[name]
             state.commit(Change(assign=[(name, None)]))

@@ -1,3 +1,4 @@
+import json
 from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
@@ -6,6 +7,7 @@ from django.db import transaction
 from django.http import Http404
 from django.utils import timezone
 
+from apps.accounts import audit
 from apps.clusters import services as clusters
 from apps.clusters.models import Cluster
 from apps.clusters.serializers import ClusterSerializer
@@ -41,6 +43,7 @@ def connect(
                 f"{name} is already {f'a {cluster.domain}' if cluster.live else 'an imported'} cluster."
             )
         link, _ = Link.objects.update_or_create(cluster=cluster, defaults={"address": connection.address})
+        audit.record("connected", f"cluster {name}", json.dumps(connection.address))
         return configure(link, allowed, pipeline)
 
 
@@ -55,19 +58,20 @@ def configure(link: Link, data: Mapping[str, Any], pipeline: str | None = None) 
                 )
             chosen = pipeline or cluster.schedulers.get(scheduler) or ensure_default(cluster.domain)
             clusters.map_schedulers(cluster, cluster.schedulers | {scheduler: chosen})
-        return _update(link, **fields)
+        return _update(link, "configured", **fields)
 
 
 def pause(link: Link, author: str) -> Link:
-    return link if link.paused else _update(link, paused=f"{author} pressed the switch")
+    return link if link.paused else _update(link, "paused", paused=f"{author} pressed the switch")
 
 
 def resume(link: Link) -> Link:
-    return _update(link, paused="", halted=False, resumed=timezone.now())
+    return _update(link, "resumed", paused="", halted=False, resumed=timezone.now())
 
 
-def _update(link: Link, **fields: Any) -> Link:
+def _update(link: Link, action: str, **fields: Any) -> Link:
     if fields:
+        audit.record(action, f"cluster {link.cluster}", json.dumps(fields) if action == "configured" else "")
         Link.objects.filter(pk=link.pk).update(**fields)
     link.refresh_from_db()
     return link

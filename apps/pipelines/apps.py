@@ -12,8 +12,8 @@ class PipelinesConfig(AppConfig):
         post_migrate.connect(_seed, sender=self)
 
 
-def _seed(**kwargs: Any) -> None:
+def _seed(using: str, **kwargs: Any) -> None:
     from apps.pipelines.services import ensure_default
 
-    if "pipelines_pipeline" in connection.introspection.table_names():
+    if using == connection.alias and "pipelines_pipeline" in connection.introspection.table_names():
         ensure_default("kubernetes")

@@ -7,6 +7,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import Max, QuerySet
 from django.utils import timezone
 
+from apps.accounts import audit
 from apps.clusters.knowledge import Tables
 from apps.clusters.models import Cluster
 from apps.pipelines.models import Pipeline, Revision
@@ -57,6 +58,7 @@ def save(spec: PipelineSpec, author: str, based_on: int | None = None) -> tuple[
                 name=spec.name, number=last + 1, document=document, author=author
             )
             Pipeline(pk=pipeline.pk if pipeline else None, name=spec.name, current=revision).save()
+            audit.record("saved", f"pipeline {spec.name}", f"revision {revision.number}", author)
     except IntegrityError:
         raise ConflictError(f"Somebody has just created a pipeline named {spec.name}.") from None
     return revision, pipeline is None
@@ -84,6 +86,7 @@ def delete(name: str, based_on: int | None = None) -> None:
     if obstacle := obstacle_to_deleting(name):
         raise ConflictError(obstacle)
     Pipeline.objects.filter(name=name).delete()
+    audit.record("deleted", f"pipeline {name}")
 
 
 def obstacle_to_deleting(name: str) -> str | None:

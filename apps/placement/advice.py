@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 import msgspec
 from django.contrib.auth.decorators import login_not_required
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
 from apps.accounts.models import Role, Token, digest_of
-from apps.clusters import store
+from apps.clusters import activity, store
 from apps.clusters.models import Cluster
 from apps.descheduling.landings import planned_host
 from apps.placement import models
@@ -20,7 +21,7 @@ from apps.placement.engines import Engine, choose_revisions
 from apps.placement.models import Source
 from apps.placement.records import TOP_HOSTS, as_row, roster_of
 from apps.site.problems import problem
-from apps.site.sql import one
+from apps.site.sql import insert, one
 from restow.framework import InputError, Record, RestowError
 from restow.runtime.decision import Candidates, Decision
 from restow.runtime.placement import ANY_SCHEDULER
@@ -65,6 +66,12 @@ def cause_of(error: Exception) -> str:
     return f"it failed with {type(error).__name__}"
 
 
+def keep(row: models.Decision) -> None:
+    with transaction.atomic():
+        insert([row])
+        activity.count(row.cluster_id, "advice", [row.outcome])
+
+
 class Advice(NamedTuple):
     decision: Decision  # with a `refusal` if the hosts could not be judged
     engine: Engine | None
@@ -103,6 +110,7 @@ def advise(
                 workload, TOP_HOSTS, candidates=candidates, steer_to=steer_to
             )
             report["knowledge"] = engine.knowledge
+            engine.store_times()
         own = {
             "cluster": cluster,
             "cluster_version": state.version,

@@ -1,8 +1,11 @@
 """Stored pipelines, initialised for a cluster's snapshot and kept, with their caches, between decisions."""
 
+import time
 from collections.abc import Hashable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
+
+from django.db import transaction
 
 from apps.clusters.knowledge import Tables
 from apps.clusters.models import Cluster
@@ -11,12 +14,17 @@ from apps.pipelines import services as pipelines
 from apps.pipelines.models import Revision
 from apps.placement.models import Decision
 from apps.placement.records import as_row, roster_of
+from apps.site.sql import execute_many
 from restow.framework import InputError, NotReadyError, Problem, RestowError, Workload
 from restow.runtime import decision as engine
 from restow.runtime.pipeline import FilterWeigherPipeline
 from restow.runtime.placement import ANY_SCHEDULER, Placer, Report
 
 MAX_ENGINES = 8  # for each cluster
+TIMES_EVERY = 5  # seconds
+
+_ADD_TIME = """INSERT INTO placement_steptime AS old (pipeline, kind, step, calls, seconds) VALUES (%s, %s, %s, %s, %s)
+    ON CONFLICT (pipeline, kind, step) DO UPDATE SET calls = old.calls + excluded.calls, seconds = old.seconds + excluded.seconds"""
 
 
 def choose_revisions(cluster: Cluster, pipeline: str | None, field: str = "pipeline") -> dict[str, Revision]:
@@ -30,6 +38,8 @@ def choose_revisions(cluster: Cluster, pipeline: str | None, field: str = "pipel
 
 
 class Engine:
+    _times_due = 0.0
+
     def __init__(self, state: State, revisions: Mapping[str, Revision]) -> None:
         self._state, self._revisions = state, revisions
         self._tables = Tables()
@@ -60,9 +70,23 @@ class Engine:
     def row(self, decision: engine.Decision, report: Report, **fields: Any) -> Decision:
         """A decision of this engine's `placer`, ready to store."""
         report["knowledge"] = self.knowledge
+        self.store_times()
         revision = self._revisions.get(decision.workload.scheduler) or self._revisions.get(ANY_SCHEDULER)
         place = {"cluster": self._state.cluster, "cluster_version": self._state.version, "revision": revision}
         return as_row(decision, report, roster_id=roster_of(self._state), **place | fields)
+
+    def store_times(self, *, now: bool = False) -> None:
+        """Every few seconds, add what the steps have taken to the totals that `/metrics` shows."""
+        if now or time.monotonic() > self._times_due:
+            self._times_due = time.monotonic() + TIMES_EVERY
+            rows = [
+                (pipeline.spec.name, kind, bound.label, *bound.stopwatch.take())
+                for pipeline in self.pipelines.values()
+                for kind, steps in (("filter", pipeline.filters.values()), ("weigher", pipeline.weighers))
+                for bound in steps
+                if bound.stopwatch.calls
+            ]
+            transaction.on_commit(partial(execute_many, _ADD_TIME, sorted(rows)), robust=True)
 
     def _is_current(self) -> bool:
         # A step that failed for another cause than knowledge gets another try as well.

@@ -12,7 +12,6 @@ from apps.clusters.services import find_cluster
 from apps.placement import advice
 from apps.placement.models import Decision, Source
 from apps.site.bodies import raw_body
-from apps.site.sql import insert
 from restow.domains.kubernetes.live.extender import ExtenderCall
 from restow.framework import InputError, Reads, RestowError
 from restow.runtime.placement import ANY_SCHEDULER
@@ -38,7 +37,7 @@ def extend(request: HttpRequest, cluster: str, pipeline: str, verb: str) -> Http
 
 def _filter(call: ExtenderCall, cluster: Cluster, pipeline: str) -> dict[str, Any]:
     decision, engine, own = advice.advise(cluster, pipeline, call.pod, dict.fromkeys(call.nodes, 0))
-    insert([own])
+    advice.keep(own)
     if decision.refusal or not engine:
         raise RestowError(decision.refusal)
     names, known = decision.cluster.names, decision.cluster.row_of
@@ -70,7 +69,8 @@ def _prioritize(call: ExtenderCall, cluster: Cluster, pipeline: str) -> list[dic
         and timezone.now() - latest[2] < timedelta(seconds=1)
     )
     decision, _, own = advice.advise(cluster, pipeline, pod, dict.fromkeys(call.nodes, 0))
-    insert([] if stored else [own])
+    if not stored:
+        advice.keep(own)
     hosts = (decision.cluster.names[row] for row in decision.rows.tolist())
     totals = dict(zip(hosts, decision.totals.tolist(), strict=True))
     return call.prioritized({str(decision.host): 1} if decision.steered else totals)

@@ -10,7 +10,7 @@ from apps.clusters.services import create_cluster, find_cluster
 from apps.placement import advice
 from apps.site.bodies import raw_body
 from apps.site.errors import ConflictError
-from apps.site.sql import insert, one
+from apps.site.sql import one
 from restow.domains.openstack.calls import Call, read_call
 from restow.framework import InputError, Record
 from restow.runtime.registry import find_domain
@@ -36,7 +36,7 @@ def schedule(request: HttpRequest, domain: str) -> HttpResponse:
     candidates = call.candidates()
     try:
         decision, _, row = _advise(domain, cluster, pipeline, call, candidates)
-        insert([row])
+        advice.keep(row)
     except Exception as error:
         advice.cause_of(error)
         return advice.reply({"hosts": []})

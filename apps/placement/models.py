@@ -31,6 +31,7 @@ class Roster(models.Model):
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="+")
     digest = models.CharField(max_length=64)
     names = models.BinaryField()
+    used = models.DateTimeField(default=timezone.now)  # last, to within an hour
 
     class Meta:
         constraints = [
@@ -82,3 +83,21 @@ class Decision(models.Model):
     @cached_property
     def report(self) -> dict[str, Any]:
         return unpack(self.record)  # type: ignore[no-any-return]
+
+
+class StepTime(models.Model):
+    """All the time that a pipeline's step has taken, in any process."""
+
+    pipeline = models.CharField(max_length=100)
+    kind = models.CharField(max_length=10)
+    step = models.CharField(max_length=200)
+    calls = models.BigIntegerField()
+    seconds = models.FloatField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["pipeline", "kind", "step"], name="one_time_of_a_step")
+        ]
+
+    def __str__(self) -> str:
+        return f"time of {self.step}"

@@ -2,11 +2,13 @@
 
 import base64
 import hashlib
+import time
 from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
 
 import numpy as np
+from django.utils import timezone
 
 from apps.clusters.store import State
 from apps.placement.models import Decision, Outcome, Roster
@@ -18,14 +20,14 @@ TOP_HOSTS = 10
 
 
 def roster_of(state: State) -> int:
-    if "roster" not in state.derived:
+    if state.derived.get("roster", (0, None))[1] != (hour := time.time() // 3600):
         names = pack(state.snapshot.names)
-        digest = hashlib.sha256(names).hexdigest()
-        roster, _ = Roster.objects.get_or_create(
-            cluster=state.cluster, digest=digest, defaults={"names": names}
+        own = {"cluster": state.cluster, "digest": hashlib.sha256(names).hexdigest()}
+        roster, _ = Roster.objects.update_or_create(
+            **own, defaults={"used": timezone.now()}, create_defaults={"names": names}
         )
-        state.derived["roster"] = roster.pk
-    return state.derived["roster"]  # type: ignore[no-any-return]
+        state.derived["roster"] = roster.pk, hour
+    return state.derived["roster"][0]  # type: ignore[no-any-return]
 
 
 def as_row(decision: engine.Decision, report: Report, **fields: Any) -> Decision:

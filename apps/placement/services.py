@@ -62,6 +62,7 @@ def run_placement(lease: Lease) -> None:
                 store_batch(state, rows)
                 lease.report(done=total - len(queue), total=total, result=_counts(outcomes))
         let_others_write()
+    engine.store_times(now=True)
     left_out = [
         f"Left out {state}." for each in engine.pipelines.values() for state in each.readiness.unready
     ]
@@ -80,7 +81,7 @@ def store_batch(state: store.State, rows: Sequence[Decision]) -> None:
     real = [row for row in rows if not row.dry_run]
     if placed := [(row.workload, row.host) for row in real if row.host]:
         state.log(Change(assign=list(placed)))
-    activity.count(state.cluster.pk, (row.outcome for row in real))
+    activity.count(state.cluster.pk, "decision", (row.outcome for row in real))
 
 
 def place_one(
@@ -113,7 +114,7 @@ def place_one(
         change.assign = [(name, workload.host)]
         state.log(change)
         insert([row])
-        activity.count(cluster.pk, [row.outcome])
+        activity.count(cluster.pk, "decision", [row.outcome])
     return row
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import transaction
 from django.utils import timezone
 
 from apps.clusters import store
@@ -18,6 +18,7 @@ from apps.placement.records import TOP_HOSTS
 from apps.placement.services import BATCH_SECONDS, let_others_write, store_batch
 from apps.queues.models import Round
 from apps.site.celery import send_task
+from apps.site.sql import execute_many
 from restow.framework import Change, RestowError
 from restow.framework.queueing import Gang
 from restow.runtime.queues.admission import Admitter, carry_out
@@ -102,8 +103,6 @@ def _count_waits(cluster: Cluster, gangs: list[Gang]) -> None:
     for gang in gangs:
         waits[gang.queue].append(max(0, (now - gang.created).total_seconds()))
     hour = int(now.timestamp()) // 3600 * 3600
-    with connection.cursor() as cursor:
-        cursor.executemany(
-            _ADD_WAITS,
-            [(cluster.pk, queue, hour, len(own), sum(own), max(own)) for queue, own in waits.items()],
-        )
+    execute_many(
+        _ADD_WAITS, [(cluster.pk, queue, hour, len(own), sum(own), max(own)) for queue, own in waits.items()]
+    )

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from django.http import Http404
 
+from apps.accounts import audit
 from apps.clusters import store
 from apps.clusters.models import Cluster
 from apps.clusters.services import MAX_IN_PLACE, read_for
@@ -57,10 +58,12 @@ def save_settings(
     with store.writing(cluster) as state:
         if only and based_on and based_on != tag_of(state.snapshot.records.get(only)):
             raise StaleError(f"Somebody has changed {only[1]} meanwhile.")
-        _commit(
-            state,
-            Change(put=[each for each in reading.records if each != state.snapshot.records.get(each.key)]),
-        )
+        changed = [each for each in reading.records if each != state.snapshot.records.get(each.key)]
+        _commit(state, Change(put=changed))
+        if changed:
+            audit.record(
+                "saved queues", f"cluster {cluster}", ", ".join(" ".join(each.key) for each in changed)
+            )
     return reading.records, reading.notes
 
 
@@ -72,6 +75,7 @@ def delete_setting(cluster: Cluster, key: Key) -> None:
             if gang.flavors is not None and key in (("ClusterQueue", gang.queue), *flavors):
                 raise ConflictError(f"{key[1]} is in use: {gang.name} holds quota of it.")
         _commit(state, Change(remove=[key]))
+        audit.record("deleted queues", f"cluster {cluster}", " ".join(key))
 
 
 def submit(cluster: Cluster, documents: Sequence[Document]) -> tuple[list[Gang], list[str]]:
@@ -98,10 +102,13 @@ def end(cluster: Cluster, name: str, *, finished: bool) -> None:
         return queueing.end(gang, live=cluster.live)
 
     _change_gang(cluster, name, change)
+    if not finished:
+        audit.record("cancelled", f"cluster {cluster}", f"workload {name}")
 
 
 def reprioritize(cluster: Cluster, name: str, priority: int) -> None:
     _change_gang(cluster, name, lambda queueing, gang: queueing.reprioritize(gang, priority))
+    audit.record("reprioritised", f"cluster {cluster}", f"workload {name}, to {priority}")
 
 
 def _change_gang(cluster: Cluster, name: str, change: Callable[[Queueing, Gang], Change[Any]]) -> None:

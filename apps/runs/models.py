@@ -2,6 +2,7 @@ from django.db import models
 from django.utils import timezone
 
 from apps.clusters.models import Cluster
+from apps.operations.health import why_runs_wait
 
 
 class Kind(models.TextChoices):
@@ -52,9 +53,13 @@ class Run(models.Model):
     created = models.DateTimeField(default=timezone.now)
     started = models.DateTimeField(null=True)
     finished = models.DateTimeField(null=True)
+    announced = models.BooleanField(default=False)  # its end, to the log and the webhook
 
     class Meta:
         ordering = ("-id",)
+        indexes = [
+            models.Index(fields=["finished"], name="run_to_announce", condition=models.Q(announced=False))
+        ]
 
     def __str__(self) -> str:
         return f"{self.kind} run {self.pk}"
@@ -62,6 +67,12 @@ class Run(models.Model):
     @property
     def unfinished(self) -> bool:
         return self.state in UNFINISHED
+
+    @property
+    def waits_for(self) -> str:
+        return (
+            why_runs_wait(queued=self.state == RunState.QUEUED) if self.unfinished else ""
+        ) or self.waiting
 
 
 class Upload(models.Model):

@@ -9,6 +9,9 @@ from apps.site.queries import StrictKeys
 class RunSerializer(serializers.ModelSerializer[Run]):
     cluster = serializers.CharField(source="cluster.name")
     progress = serializers.SerializerMethodField()
+    waiting = serializers.CharField(
+        source="waits_for", allow_blank=True, help_text="What holds it up, if anything."
+    )
     result = serializers.DictField()
     notes = serializers.ListField(child=serializers.CharField())
 

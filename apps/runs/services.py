@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
+from apps.accounts import audit
 from apps.clusters.models import Cluster
 from apps.runs.leases import Lease, LeaseLostError, next_deadline
 from apps.runs.models import UNFINISHED, Kind, Run, RunState, Upload
@@ -34,6 +35,8 @@ log = logging.getLogger(__name__)
 
 def submit(kind: Kind, cluster: Cluster, author: str, **fields: Any) -> Run:
     run = Run.objects.create(kind=kind, cluster=cluster, author=author, deadline=next_deadline(), **fields)
+    if not run.dry_run and kind != Kind.EVICTION:  # an approval has an entry of its own
+        audit.record(f"started {kind}", f"cluster {cluster}", f"run {run.pk} {run.pipeline}".strip(), author)
     transaction.on_commit(partial(_send, run.pk))
     return run
 
@@ -42,6 +45,7 @@ def cancel(run: Run) -> None:
     """Stop a run. What it has already stored stays."""
     if not _end(Run.objects.filter(pk=run.pk), RunState.CANCELLED):
         raise ConflictError(f"The {run} has already ended.")
+    audit.record("cancelled", f"cluster {run.cluster}", str(run))
     run.refresh_from_db()
     _send_waiting(run)
 

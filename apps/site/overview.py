@@ -21,15 +21,23 @@ _PLAIN, _HATCHED, _CROSSED = (
     {"color": COLOURS[n], "pattern": {"shape": shape}} for n, shape in ((0, ""), (1, "/"), (3, "x"))
 )
 _DECIDED = {"placed": _PLAIN, "pending": _HATCHED, "failed": _CROSSED}
-_EVICTED = {"evicted": _PLAIN, "skipped": _HATCHED, "refused": _CROSSED}
+_EVICTED = {
+    "evicted": _PLAIN,
+    "skipped": _HATCHED,
+    "refused": _CROSSED,
+    "failed": {"color": COLOURS[5], "pattern": {"shape": "|"}},
+}
 
 
 def overview(request: HttpRequest) -> HttpResponse:
-    check, series = pipelines.readiness_checker(), activity.recent(DAYS)
+    check = pipelines.readiness_checker()
     checked = [(revision, check(revision.spec)) for revision in pipelines.all_current()]
     placements, evictions = (
         time_bars({what: series[what] for what in styles if what in series}, styles)
-        for styles in (_DECIDED, _EVICTED)
+        for series, styles in (
+            (activity.recent("decision", DAYS), _DECIDED),
+            (activity.recent("eviction", DAYS), _EVICTED),
+        )
     )
     context = {
         "clusters": Cluster.objects.select_related("link"),

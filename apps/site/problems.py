@@ -1,10 +1,12 @@
 """Errors as RFC 9457 problem details, and as pages for a browser."""
 
+import sys
 from collections.abc import Iterator
 from http import HTTPStatus
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
+from django.db import InterfaceError, OperationalError
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from rest_framework.exceptions import APIException, ValidationError
@@ -15,7 +17,7 @@ from restow.framework import InputError, Problem, RestowError
 from restow.framework.errors import TooLargeError
 from restow.runtime.clusters import OmittedError
 
-FOR_PROGRAMS = ("/api/", "/extender/", "/scheduler/")
+FOR_PROGRAMS = ("/api/", "/extender/", "/scheduler/", "/metrics")
 _STATUS = {TooLargeError: 413, InputError: 400, StaleError: 412, RestowError: 409}
 
 
@@ -75,6 +77,8 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    if isinstance(sys.exception(), InterfaceError | OperationalError):
+        return problem(request, 503, "The database does not answer. Try again in a moment.")
     return problem(request, 500, "Restow failed. The server's log has the cause.")
 
 

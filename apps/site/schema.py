@@ -40,7 +40,7 @@ class AutoSchema(openapi.AutoSchema):
 
 
 class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
-    target_class = "apps.accounts.api.BearerAuthentication"
+    target_class = "apps.accounts.credentials.BearerAuthentication"
     name = "token"
 
     def get_security_definition(self, auto_schema: openapi.AutoSchema) -> dict[str, str]:

@@ -1,10 +1,13 @@
 """Settings come from the environment. With none, everything is embedded and listens on loopback."""
 
+import base64
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
 
 from apps.site.home import prepare_home, stored_secret
 from restow.runtime.files import MAX_BYTES
@@ -32,6 +35,8 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         "timeout": 60,
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
     }
+else:
+    DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 CELERY_BROKER_URL = env.str("REDIS_URL", "")
@@ -54,6 +59,23 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 RESTOW_LEASE_SECONDS = env.float("RESTOW_LEASE_SECONDS", 30)
 RESTOW_PROMETHEUS_TOKEN_FILE = env.str("RESTOW_PROMETHEUS_TOKEN_FILE", "")
+RESTOW_RETENTION_DAYS = env.int("RESTOW_RETENTION_DAYS", 0)
+if RESTOW_RETENTION_DAYS < 0:
+    raise ImproperlyConfigured("RESTOW_RETENTION_DAYS must not be negative.")
+RESTOW_WEBHOOK_URL = env.str("RESTOW_WEBHOOK_URL", "")
+RESTOW_WEBHOOK_KEY = base64.b64decode(env.str("RESTOW_WEBHOOK_SECRET", "").removeprefix("whsec_") + "==")
+if RESTOW_WEBHOOK_URL and len(RESTOW_WEBHOOK_KEY) < 24:
+    raise ImproperlyConfigured(
+        "A webhook needs RESTOW_WEBHOOK_SECRET, such as whsec_$(openssl rand -base64 32)."
+    )
+RESTOW_OIDC = {
+    **{key: env.str(f"RESTOW_OIDC_{key.upper()}", "") for key in ("issuer", "client_id", "client_secret")},
+    **{
+        role: env.list(f"RESTOW_OIDC_{role.upper()}S", default=[]) for role in ("viewer", "operator", "admin")
+    },
+    "scopes": env.str("RESTOW_OIDC_SCOPES", "openid profile email"),
+    "groups_claim": env.str("RESTOW_OIDC_GROUPS_CLAIM", "groups"),
+}
 
 INSTALLED_APPS = [
     "apps.site",
@@ -66,6 +88,7 @@ INSTALLED_APPS = [
     "apps.live",
     "apps.queues",
     "apps.simulations",
+    "apps.operations",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -85,6 +108,7 @@ MIDDLEWARE = [
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "apps.accounts.audit.note_request",
     "apps.site.middleware.guard",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -113,7 +137,7 @@ LOGIN_REDIRECT_URL = "/"
 AXES_FAILURE_LIMIT = 10
 AXES_COOLOFF_TIME = 0.25  # hours
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
-AXES_RESET_ON_SUCCESS = True
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True  # logins are in the audit log
 
 # A wheel holds the templates and static files inside `apps`, and a checkout beside it.
 _APPS = Path(__file__).resolve().parent.parent
@@ -130,6 +154,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "apps.operations.health.outages",
             ],
         },
     }
@@ -142,10 +167,10 @@ TIME_ZONE = "UTC"
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
-        "apps.accounts.api.BearerAuthentication",
+        "apps.accounts.credentials.BearerAuthentication",
         "rest_framework.authentication.SessionAuthentication",
     ],
-    "DEFAULT_PERMISSION_CLASSES": ["apps.accounts.api.RolePermission"],
+    "DEFAULT_PERMISSION_CLASSES": ["apps.accounts.credentials.RolePermission"],
     "DEFAULT_PARSER_CLASSES": ["apps.site.bodies.JsonParser", "apps.site.bodies.YamlParser"],
     "DEFAULT_RENDERER_CLASSES": ["apps.site.bodies.JsonRenderer"],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "apps.site.bodies.OneFormat",
@@ -161,7 +186,7 @@ SPECTACULAR_SETTINGS = {
     "OAS_VERSION": "3.1.0",
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "SERVE_INCLUDE_SCHEMA": False,
-    "SERVE_PERMISSIONS": ["apps.accounts.api.RolePermission"],
+    "SERVE_PERMISSIONS": ["apps.accounts.credentials.RolePermission"],
     "ENUM_NAME_OVERRIDES": {
         "RunKind": "apps.runs.models.Kind",
         "EvictionOutcome": "apps.descheduling.models.Outcome",
@@ -174,8 +199,25 @@ SPECTACULAR_SETTINGS = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["console"], "level": env.str("RESTOW_LOG_LEVEL", "WARNING")},
-    "loggers": {"django.request": {"level": "ERROR"}, "django": {"handlers": []}},
+    "formatters": {
+        "text": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
+        "json": {
+            "()": "pythonjsonlogger.msgspec.MsgspecFormatter",
+            "fmt": "%(levelname)s %(name)s %(message)s",
+            "rename_fields": {"levelname": "level", "name": "logger"},
+            "timestamp": "time",
+        },
+    },
+    "handlers": {
+        "console": {
+            "class": "logging.StreamHandler",
+            "formatter": env.str("RESTOW_LOG_FORMAT", "text" if sys.stderr.isatty() else "json"),
+        }
+    },
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {
+        "apps": {"level": env.str("RESTOW_LOG_LEVEL", "INFO")},
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+    },
 }

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any, TypeVar
 
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import DateTimeField, Model
 
 M = TypeVar("M", bound=Model)
@@ -20,6 +20,11 @@ def execute(statement: str, *values: Any) -> tuple[Any, ...] | None:
     with connection.cursor() as cursor:
         cursor.execute(statement, values)
         return cursor.fetchone() if cursor.description else None
+
+
+def execute_many(statement: str, rows: Sequence[Sequence[Any]]) -> None:
+    with transaction.atomic(savepoint=False), connection.cursor() as cursor:
+        cursor.executemany(statement, rows)
 
 
 def select(statement: str) -> list[tuple[Any, ...]]:

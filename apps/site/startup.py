@@ -13,9 +13,20 @@ from django.db.migrations.executor import MigrationExecutor
 def migrate() -> None:
     with (settings.RESTOW_HOME / "migrate.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        if _is_behind():
             call_command("migrate", verbosity=0)
+
+
+def require_current_schema() -> None:
+    if _is_behind():
+        raise CommandError(
+            "The database is empty, or from an earlier version; use that version.", returncode=2
+        )
+
+
+def _is_behind() -> bool:
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 
 def check_exposure(host: str) -> None:

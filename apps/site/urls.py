@@ -5,16 +5,19 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.routers import SimpleRouter
 
+from apps.accounts.api import AuditViewSet
 from apps.clusters.api import ClusterViewSet, KnowledgeViewSet, SourceView
 from apps.descheduling.api import EvictionViewSet, PlanViewSet
 from apps.live.api import LinkView, PauseView, ResumeView
+from apps.operations import views as operations
 from apps.pipelines.api import PipelineViewSet, StepViewSet
 from apps.placement.api import DecisionViewSet, PlaceView
 from apps.runs.api import RunViewSet
 from apps.simulations.api import AnswerViewSet
-from apps.site import health, overview, problems
+from apps.site import overview, problems
 
 api = SimpleRouter()
+api.register("audit", AuditViewSet)
 api.register("clusters", ClusterViewSet)
 api.register("decisions", DecisionViewSet)
 api.register("knowledge", KnowledgeViewSet)
@@ -41,8 +44,9 @@ urlpatterns = [
     path("api/v1/", include((api.urls, "api"))),
     path("api/schema/", schema, name="schema"),
     path("api/docs/", reference, name="api-docs"),
-    path("healthz", health.alive),
-    path("readyz", health.ready),
+    path("healthz", operations.alive),
+    path("readyz", operations.ready),
+    path("metrics", operations.metrics),
     path("", overview.overview, name="home"),
     path("search/", overview.search, name="search"),
     path("", include("apps.accounts.urls")),

@@ -6,6 +6,7 @@ import numpy as np
 
 from restow.framework import Filter, Mask, Reads, Rows, Snapshot, Workload
 from restow.runtime.cache import ColumnCache, Columns, patched
+from restow.runtime.stopwatch import Stopwatch
 
 REFUSED = ""  # the column of hosts refused for any reason; every other column is named for its reason
 
@@ -26,6 +27,7 @@ class Rejection(NamedTuple):
 class BoundFilter:
     def __init__(self, label: str, step: Filter[Any, Any], cluster: Snapshot[Any]) -> None:
         self.label, self.step, self._cluster = label, step, cluster
+        self.stopwatch = Stopwatch()
         self._cache = None if step.reads is Reads.ANYTHING else ColumnCache(step, cluster, self._compute)
         self._last: tuple[Columns, Mask, Rejection | None, Mask] | None = None
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -42,10 +43,10 @@ class FilterWeigherPipeline:
         context = Context(cluster, cluster_name, find_knowledge, now or datetime.now(UTC))
         self.readiness = Readiness(spec, context)
         self.filters: dict[str, BoundFilter] = {}
-        self._weighers: list[BoundWeigher] = []
+        self.weighers: list[BoundWeigher] = []
         for state in self.readiness.steps:
             if isinstance(state.spec, WeigherSpec) and isinstance(state.step, Weigher):
-                self._weighers.append(
+                self.weighers.append(
                     BoundWeigher(state.spec, state.step, cluster, spec.aggregation == "tanh")
                 )
             elif isinstance(state.step, Filter):
@@ -93,7 +94,10 @@ class FilterWeigherPipeline:
                         return 0
             left -= sum(rejection.count for rejection in decision.rejections)
             for bound in applying:
-                columns = left and bound.judge(workload, survivors)
+                if not left:
+                    break
+                start, columns = perf_counter(), bound.judge(workload, survivors)
+                bound.stopwatch.add_since(start)
                 if columns and (rejection := bound.reject(columns, survivors)):
                     decision.rejections.append(rejection)
                     left -= rejection.count
@@ -116,13 +120,13 @@ class FilterWeigherPipeline:
 
     def _weigh(self, decision: Decision, called: Candidates | None) -> None:
         rows = decision.rows = self._survivors.rows
-        decision.opinions = weigh_all(self._weighers, decision.workload, rows, decision.left_out)
+        decision.opinions = weigh_all(self.weighers, decision.workload, rows, decision.left_out)
         totals = np.zeros(len(rows))
         if called is not None:
             place = np.zeros(len(self.cluster.names), dtype=np.intp)
             place[called.rows] = np.arange(len(called.rows))
             totals = called.weights[place[rows]]
-            if not self._weighers:
+            if not self.weighers:
                 decision.order = np.argsort(place[rows])
             elif self.spec.aggregation == "tanh":
                 totals = np.tanh(totals)

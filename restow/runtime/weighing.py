@@ -13,6 +13,7 @@ import numpy as np
 from restow.framework import Reads, RestowError, Rows, Scores, Snapshot, Weigher, WeigherSpec, Workload
 from restow.runtime.cache import ColumnCache, Columns
 from restow.runtime.readiness import describe_failure
+from restow.runtime.stopwatch import Stopwatch
 
 
 class Opinion(NamedTuple):
@@ -27,6 +28,7 @@ class BoundWeigher:
         self, spec: WeigherSpec, step: Weigher[Any, Any], cluster: Snapshot[Any], tanh: bool
     ) -> None:
         self.label, self.step, self._cluster = spec.label, step, cluster
+        self.stopwatch = Stopwatch()
         self._multiplier, self._tanh = float(spec.multiplier), tanh
         self._cache = None if step.reads is Reads.ANYTHING else ColumnCache(step, cluster, self._compute)
         self._last: tuple[Columns, Rows, Opinion | None] | None = None
@@ -35,6 +37,11 @@ class BoundWeigher:
     def weigh(self, workload: Workload, rows: Rows) -> Opinion | None:
         if not self.step.applies(workload):
             return None
+        start, opinion = time.perf_counter(), self._weigh(workload, rows)
+        self.stopwatch.add_since(start)
+        return opinion
+
+    def _weigh(self, workload: Workload, rows: Rows) -> Opinion | None:
         if not self._cache:
             columns = self._compute(workload, rows)
             return self._opinion(columns["score"], rows) if columns else None

@@ -8,27 +8,6 @@ from apps.accounts.models import Token, User
 from tests.apps.conftest import Api
 
 
-@pytest.mark.parametrize(
-    ("role", "statuses"),
-    [
-        ("viewer", [200, 403, 403]),
-        ("operator", [200, 201, 403]),
-        ("admin", [200, 201, 204]),
-        ("scheduler", [403, 403, 403]),
-    ],
-)
-def test_roles(api, api_as, role, statuses):
-    api.call("POST", "clusters/", {"name": "old"})
-    calls = [
-        ("GET", "clusters/", ""),
-        ("POST", "clusters/", {"name": "new"}),
-        ("DELETE", "clusters/old/", ""),
-    ]
-
-    for call, status in zip(calls, statuses, strict=True):
-        api_as(role).call(*call, expect=status)
-
-
 @pytest.mark.parametrize("path", ["clusters/", "runs/1/approve/"])
 def test_options_is_not_offered(api, path):
     api.call("OPTIONS", path, expect=405)

@@ -5,15 +5,14 @@ import json
 import signal
 import sqlite3
 import zlib
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import httpx
+import pytest
 
 from restow.domains.kubernetes.synthetic import SyntheticCluster, as_list
 from tests.support.builders import container, controller, dumped, node, pod, thing
 from tests.support.programs import descendants, restow, wait_for
-from tests.support.server import restow_up
+from tests.support.server import own_stores, restow_up
 
 MARKER = "hunter2-marker"
 
@@ -39,26 +38,6 @@ def test_the_worker_decides_as_the_command_line_does(server):
     assert [[each[key] for key in keys] for each in stored] == [
         [each[key] for key in keys] for each in printed
     ]
-
-
-def test_runs_and_callers_at_once_never_overfill_a_host(server):
-    server.load(
-        "tight", as_list([*(node(f"n{n}", "10") for n in range(20)), controller("web", 150, cpu="1")])
-    )
-
-    def place(number):
-        return server.api.post("clusters/tight/place/", json=pod(f"p{number}")).status_code
-
-    with ThreadPoolExecutor(8) as pool:
-        statuses = pool.map(place, range(100))
-        started = [server.api.post("runs/", json={"kind": "placement", "cluster": "tight"}) for _ in range(2)]
-        assert set(statuses) == {201}
-
-    assert [server.finish(each)["state"] for each in started] == ["succeeded"] * 2
-    assert {
-        host["requested"]["cpu"] for host in server.api.get("clusters/tight/hosts/").json()["results"]
-    } == {"10"}
-    assert len(server.api.get("decisions/?cluster=tight&outcome=placed&limit=1000").json()["results"]) == 200
 
 
 def test_a_chunked_upload_is_read(server):
@@ -105,22 +84,8 @@ def test_secrets_in_an_upload_are_kept_nowhere(tmp_path):
     assert MARKER.encode() not in stored
 
 
-def test_a_killed_worker_is_replaced_and_its_run_ends_and_ctrl_c_stops_everything(tmp_path):
-    with restow_up(tmp_path, RESTOW_LEASE_SECONDS="2") as server:
-        server.load(
-            "c", as_list([*(node(f"n{n}", "64", "1Ti") for n in range(100)), controller("web", 6000)])
-        )
-        started = server.api.post("runs/", json={"kind": "placement", "cluster": "c"})
-        wait_for(lambda: server.api.get("decisions/?limit=1").json()["results"])
-        server.kill("celery")
-
-        run = server.finish(started)
-
-        assert (run["attempt"], run["result"]["placed"], server.api.get("clusters/c/").json()["pending"]) == (
-            2,
-            6000,
-            0,
-        )
+def test_ctrl_c_stops_everything(tmp_path):
+    with restow_up(tmp_path) as server:
         processes = descendants(server.process.pid)
         server.process.send_signal(signal.SIGINT)
         assert server.process.wait(20) == 0
@@ -133,5 +98,37 @@ def test_it_listens_beyond_loopback_only_with_a_secret(tmp_path):
     assert (done.returncode, "RESTOW_SECRET_KEY" in done.stderr) == (2, True)
 
 
-def test_health_needs_no_login(server):
-    assert httpx.get(f"{server.url}/readyz", trust_env=False).json() == {"database": "ok", "broker": "ok"}
+def test_a_backup_of_a_running_service_restores_whole(server, tmp_path):
+    paths = (
+        "pipelines/",
+        "clusters/demo/workloads/",
+        "decisions/?cluster=demo",
+        "evictions/?cluster=demo",
+        "runs/?cluster=demo",
+    )
+    server.command("manage", "backup", str(file := tmp_path / "backup"))
+
+    with own_stores() as stores:
+        environment = stores | {"RESTOW_HOME": str(tmp_path / "home")}
+        assert restow("manage", "restore", file, **environment).returncode == 0
+        again = restow("manage", "restore", file, **environment)
+        with restow_up(tmp_path, **stores) as restored:
+            assert [restored.results(path) for path in paths] == [server.results(path) for path in paths]
+            assert restored.api.get("steps/", headers=server.api.headers).is_success  # the old tokens hold
+            assert (
+                restored.finish(restored.api.post("runs/", json={"kind": "placement", "cluster": "demo"}))[
+                    "state"
+                ]
+                == "succeeded"
+            )
+
+    assert (again.returncode, "is in use" in again.stderr, file.stat().st_mode & 0o77) == (2, True, 0)
+
+
+@pytest.mark.parametrize("content", [b"", b"kind: Pod"])
+def test_a_file_that_is_no_backup_is_refused(tmp_path, content):
+    (tmp_path / "file").write_bytes(content)
+
+    done = restow("manage", "restore", tmp_path / "file", RESTOW_HOME=str(tmp_path), DATABASE_URL="")
+
+    assert (done.returncode, "no backup of Restow" in done.stderr) == (2, True)

@@ -48,6 +48,7 @@ def every_page(read, cluster, pipeline, detectors, table):
         "runs": "/runs/",
         "run": f"/runs/{pending['run']}/",
         "access": "/access/",
+        "audit": "/access/audit/",
         "password": "/accounts/password/",
         "login": "/accounts/login/",
     }

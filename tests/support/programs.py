@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -52,6 +53,32 @@ def running(command, log, patience=0, **options):
         except subprocess.TimeoutExpired:
             process.kill()
             process.wait()
+
+
+class Daemon:
+    """A program that a test may kill, with all its children, and start again."""
+
+    def __init__(self, command, log, **options):
+        self.command, self.log, self.options = [str(part) for part in command], Path(log), options
+
+    def start(self):
+        with self.log.open("ab") as output:
+            self.process = subprocess.Popen(self.command, stdout=output, stderr=output, **self.options)
+
+    def kill(self):
+        if self.process.poll() is None:
+            self.process.send_signal(signal.SIGSTOP)  # so that it starts no further child
+            for pid in (*descendants(self.process.pid), self.process.pid):
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+        self.process.wait()
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
 
 
 def restow(*args, stdin=None, **environment):

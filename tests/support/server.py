@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 import httpx
 import psycopg
+from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.programs import RESTOW, descendants, free_port, running, wait_for
 
@@ -65,14 +66,35 @@ class Server:
 
     def answers(self):
         assert self.process.poll() is None, self.log.read_text()
+        return set(self.health().values()) == {"ok"}
+
+    def health(self):
         with suppress(httpx.TransportError):
-            return httpx.get(f"{self.url}/readyz", trust_env=False).is_success
+            return httpx.get(f"{self.url}/readyz", trust_env=False, timeout=30).json()
+        return {}
+
+    def browser(self):
+        """Logged in as admin, for pages."""
+        client = httpx.Client(base_url=self.url, timeout=120, trust_env=False)
+        client.get("/accounts/login/")
+        form = {"username": "admin", "password": PASSWORD, "csrfmiddlewaretoken": client.cookies["csrftoken"]}
+        assert client.post("/accounts/login/", data=form).is_redirect
+        return client
+
+    def metrics(self):
+        """By name and label values."""
+        families = text_string_to_metric_families(self.api.get(f"{self.url}/metrics").raise_for_status().text)
+        return {
+            (each.name, *sorted(each.labels.values())): each.value
+            for family in families
+            for each in family.samples
+        }
 
 
 @contextmanager
 def restow_up(folder, *args, restow=RESTOW, **environment):
     with ExitStack() as stack:
-        server = Server(folder, stack.enter_context(_own_stores()) | environment, restow)
+        server = Server(folder, stack.enter_context(own_stores()) | environment, restow)
         command = [restow, "up", "--port", server.port, *args]
         server.process = stack.enter_context(
             running(command, server.log, 15, env=server.environment, cwd=folder)
@@ -83,7 +105,7 @@ def restow_up(folder, *args, restow=RESTOW, **environment):
 
 
 @contextmanager
-def _own_stores():
+def own_stores():
     """A database and a Redis database that no other server of the tests uses."""
     if not (url := os.environ.get("RESTOW_TEST_DATABASE_URL")):
         yield {"DATABASE_URL": "", "REDIS_URL": ""}

@@ -1,15 +1,15 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
+from django.core.management import CommandError
 
 from apps.accounts.models import Role, Token
-from apps.accounts.services import create_token
+from apps.accounts.services import create_token, revoke
+from apps.site.commands import ServiceCommand
 from apps.site.startup import migrate
-from restow.framework import InputError
 
 
-class Command(BaseCommand):
+class Command(ServiceCommand):
     help = "Create, list or revoke API tokens."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -26,15 +26,14 @@ class Command(BaseCommand):
     def handle(self, *args: Any, action: str, **options: Any) -> None:
         migrate()
         if action == "create":
-            try:
-                secret = create_token(
-                    *(options[key] for key in ("name", "role", "pipeline", "cluster", "days"))
-                )
-            except InputError as error:
-                raise CommandError(error, returncode=2) from None
-            self.stdout.write(secret)
+            self.stdout.write(
+                create_token(*(options[key] for key in ("name", "role", "pipeline", "cluster", "days")))
+            )
         elif action == "list":
             for token in Token.objects.all():
                 self.stdout.write(f"{token.name}\t{token.role}\t{token.expires or 'never expires'}")
-        elif not Token.objects.filter(name=options["name"]).delete()[0]:
+        elif tokens := Token.objects.filter(name=options["name"]):
+            for token in tokens:
+                revoke(token)
+        else:
             raise CommandError(f"No token is named {options['name']}.", returncode=2)

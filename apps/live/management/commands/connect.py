@@ -2,14 +2,14 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
+from django.core.management import CommandError
 
 from apps.live.services import connect
+from apps.site.commands import ServiceCommand
 from apps.site.startup import migrate
-from restow.framework import RestowError
 
 
-class Command(BaseCommand):
+class Command(ServiceCommand):
     help = "Add a live cluster, or connect it anew. Restow may do there only what this command allows."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -49,17 +49,14 @@ class Command(BaseCommand):
         if options["cloud"]:
             domain, address = "nova", {key: str(options[key]) for key in ("cloud", "region", "poll")}
             address["clouds"] = _in_full(options["clouds_file"])
-        try:
-            link = connect(
-                name,
-                domain,
-                address,
-                options["pipeline"],
-                scheduler=schedule,
-                allow_evictions=options["allow_evictions"],
-            )
-        except RestowError as error:
-            raise CommandError(error, returncode=2) from None
+        link = connect(
+            name,
+            domain,
+            address,
+            options["pipeline"],
+            scheduler=schedule,
+            allow_evictions=options["allow_evictions"],
+        )
         rights = [f"binds the pods of the scheduler {schedule}"] * bool(schedule) + [
             "may evict"
         ] * link.allow_evictions

@@ -8,6 +8,7 @@ from django.db import Error, connection
 
 from apps.live.following import attend
 from apps.live.models import Link
+from apps.operations.health import start_pulse
 
 
 class Command(BaseCommand):
@@ -18,6 +19,7 @@ class Command(BaseCommand):
         stopping, threads = threading.Event(), dict[int, threading.Thread]()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stopping.set())
+        start_pulse("watcher")
         while not stopping.wait(0.5):
             try:
                 for pk in Link.objects.values_list("pk", flat=True):

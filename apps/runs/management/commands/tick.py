@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
+from apps.operations.health import start_pulse
 from apps.runs.ticking import TICK_SECONDS, tick
 
 
@@ -10,6 +11,7 @@ class Command(BaseCommand):
     help = "Run the periodic tick alone: it recovers lost runs and has checkpoints written."
 
     def handle(self, *args: Any, **options: Any) -> None:
+        start_pulse("tick")
         while True:
             tick()
             time.sleep(TICK_SECONDS)

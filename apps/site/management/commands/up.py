@@ -8,6 +8,7 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError, call_command
 from django.db import connection
 
+from apps.operations.health import start_pulse
 from apps.runs.ticking import TICK_SECONDS, tick
 from apps.site.processes import Supervisor, address, watcher_command, web_command, worker_command
 from apps.site.startup import check_exposure
@@ -44,6 +45,7 @@ class Command(BaseCommand):
                 "watcher": watcher_command(),
             }
         )
+        start_pulse("tick")
         try:
             while not (_answers(host, port) or stopping.wait(0.05)):
                 if ended := supervisor.ended():

@@ -1,0 +1,77 @@
+"""Which parts of the service are up. The others show that they are by a pulse in the database."""
+
+import logging
+import threading
+import time
+from datetime import timedelta
+from functools import lru_cache
+from typing import Any, NoReturn
+
+from django.conf import settings
+from django.db import Error, connection
+from django.http import HttpRequest
+from django.utils import timezone
+from kombu.exceptions import OperationalError
+
+from apps.operations.models import Pulse
+from apps.site.celery import app
+
+CONSEQUENCES = {
+    "database": "The database does not answer.",
+    "broker": "The broker does not answer. Runs are kept, and start when it is back.",
+    "worker": "No worker is running. Runs are kept, and start when there is one.",
+    "tick": "The periodic tick is not running, so lost runs are not recovered and schedules do not start.",
+    "watcher": "No watcher is running, so live clusters are not followed.",
+}
+
+
+def start_pulse(part: str) -> None:
+    threading.Thread(target=_pulse, args=(part,), name="pulse", daemon=True).start()
+
+
+def check() -> dict[str, str]:
+    """Each part is `ok` or `down`; or `unknown`, with the database away."""
+    parts = dict.fromkeys(CONSEQUENCES, "unknown") | {
+        "broker": "ok" if _broker_answers(int(time.monotonic())) else "down"
+    }
+    try:
+        recent = timezone.now() - timedelta(seconds=settings.RESTOW_LEASE_SECONDS / 2)
+        alive = {"database", *Pulse.objects.filter(at__gt=recent).values_list("name", flat=True)}
+    except Error:
+        return parts | {"database": "down"}
+    return parts | {part: "ok" if part in alive else "down" for part in parts if part != "broker"}
+
+
+def why_runs_wait(*, queued: bool) -> str:
+    if (parts := check())["worker"] == "down":
+        return "no worker is running"
+    return "the broker does not answer" if queued and parts["broker"] == "down" else ""
+
+
+def outages(request: HttpRequest) -> dict[str, Any]:
+    """For the banner of every page."""
+    return {"outages": lambda: [CONSEQUENCES[part] for part, state in check().items() if state == "down"]}
+
+
+@lru_cache(1)
+def _broker_answers(second: int) -> bool:
+    try:
+        with app.connection_for_write() as broker:
+            broker.ensure_connection(max_retries=0)
+    except OperationalError:
+        return False
+    return True
+
+
+def _pulse(part: str) -> NoReturn:
+    while True:
+        try:
+            pulse = Pulse(part, timezone.now())
+            Pulse.objects.bulk_create(
+                [pulse], update_conflicts=True, unique_fields=["name"], update_fields=["at"]
+            )
+        except Error as error:
+            logging.getLogger(__name__).warning("The database does not answer: %s", error)
+        finally:
+            connection.close()  # a worker forks, and its children must not inherit this
+        time.sleep(settings.RESTOW_LEASE_SECONDS / 10)

@@ -1,0 +1,88 @@
+"""Dropping old history. Whatever is kept can still be replayed, also while this is under way."""
+
+from collections import Counter
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Min, Q, QuerySet
+
+from apps.clusters.models import Checkpoint, Cluster, KnowledgeTable, LogEntry
+from apps.descheduling.models import Eviction, Landing, Plan
+from apps.pipelines.models import Revision
+from apps.placement.models import Decision, Roster
+from apps.placement.services import let_others_write
+from apps.queues.models import Waits
+from apps.runs.models import UNFINISHED, Run
+
+BATCH = 1000
+LAG = timedelta(days=1)  # far more than lies between reading a version and storing what cites it
+
+
+def prune(cutoff: datetime) -> Counter[str]:
+    """Returns how many of each thing went."""
+    gone, old = Counter[str](), _old_runs(cutoff)
+    gone["decisions"] = _delete(Decision.objects.filter(run=None, created__lt=cutoff))
+    for pk in old:  # plans come before the runs that carried them out
+        gone["decisions"] += _delete(Decision.objects.filter(run=pk))
+        with transaction.atomic():
+            gone["evictions"] += Eviction.objects.filter(run=pk).delete()[0]
+            Run.objects.filter(pk=pk).delete()
+        gone["runs"] += 1
+    for cluster in Cluster.objects.all():
+        gone["changes"] += _shorten_log(cluster, cutoff)
+    oldest = (
+        min([cutoff, *_least(Decision.objects.all(), "created"), *_least(Run.objects.all(), "created")]) - LAG
+    )
+    gone["knowledge versions"] = _delete(KnowledgeTable.objects.filter(retired__lt=oldest))
+    _delete(Roster.objects.filter(used__lt=oldest))
+    _delete(Waits.objects.filter(hour__lt=cutoff.timestamp()))
+    _delete(Revision.objects.filter(name__startswith="(").exclude(pk__in=Plan.objects.values("revision")))
+    return gone
+
+
+def _old_runs(cutoff: datetime) -> list[int]:
+    """A run goes whole, and a plan goes together with all runs that carried it out."""
+    ended = Run.objects.filter(finished__lt=cutoff)
+    lively = (
+        Q(finished__gte=cutoff)
+        | Q(landing=Landing.AWAITED)
+        | Q(execution__finished__gte=cutoff)
+        | Q(execution__state__in=UNFINISHED)
+    )
+    plans = Eviction.objects.filter(lively).values("run")
+    executions = Eviction.objects.filter(
+        Q(run__in=plans) | ~Q(run__in=ended), execution__isnull=False
+    ).values("execution")
+    return list(
+        ended.exclude(pk__in=plans).exclude(pk__in=executions).order_by("pk").values_list("pk", flat=True)
+    )
+
+
+def _shorten_log(cluster: Cluster, cutoff: datetime) -> int:
+    """Up to the latest old checkpoint from which every kept decision and plan can be reached."""
+    cited = [
+        cluster.version,
+        *_least(Decision.objects.filter(cluster=cluster, created__lt=cutoff + LAG), "cluster_version"),
+        *_least(Plan.objects.filter(run__cluster=cluster), "cluster_version"),
+    ]
+    checkpoints = Checkpoint.objects.filter(cluster=cluster)
+    usable = checkpoints.filter(created__lt=cutoff, version__lte=min(cited)).order_by("version")
+    if (first := usable.values_list("version", flat=True).last()) is None:
+        return 0
+    _delete(checkpoints.filter(version__lt=first))
+    return _delete(LogEntry.objects.filter(cluster=cluster, version__lte=first))
+
+
+def _least(rows: QuerySet[Any], column: str) -> list[Any]:
+    return [value for value in rows.aggregate(Min(column)).values() if value is not None]
+
+
+def _delete(rows: QuerySet[Any]) -> int:
+    """In short transactions, and the latest first: a replay needs the decisions that came before it in its run."""
+    count = 0
+    while batch := list(rows.order_by("-pk").values_list("pk", flat=True)[:BATCH]):
+        rows.model.objects.filter(pk__in=batch).delete()
+        count += len(batch)
+        let_others_write()
+    return count

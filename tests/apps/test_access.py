@@ -1,0 +1,114 @@
+"""Every route, with every method, for everybody who can call it."""
+
+import re
+
+import pytest
+from django.db import connection, transaction
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+from django.urls import get_resolver
+
+from apps.accounts.models import Token
+from apps.site.demo import load_demo
+
+READS, WRITES = ("GET",), ("POST", "PUT", "PATCH", "DELETE")
+RANKS = ("anybody", "viewer", "operator", "admin")
+# Reading needs a viewer and writing an operator, but for these. The first that matches counts.
+RULES = [
+    (r"/(healthz|readyz|accounts/login/|accounts/sso/.*)", READS + WRITES, "anybody"),
+    (r"/accounts/(logout|password)/", READS + WRITES, "viewer"),
+    (r"/(extender|scheduler)/.*", READS + WRITES, "scheduler"),
+    (r"/(access/.*|api/v1/audit/|clusters/demo/(delete|live)/)", READS + WRITES, "admin"),
+    (r"/api/v1/(clusters/demo/live|knowledge/[^/]+/source)/", WRITES, "admin"),
+    (r"/api/v1/clusters/demo/", ("DELETE",), "admin"),
+    (r"/(upload|pipelines/(new|import|[^/]+/edit)|queues/demo/edit|what-if/demo/drain)/", READS, "operator"),
+]
+VALUES = {
+    "kind": "drain",
+    "queue": "research",
+    "verb": "filter",
+    "domain": "nova",
+    "pipeline": "default-scheduler",
+    "cluster": "demo",
+}
+
+
+def paths(patterns, prefix=""):
+    for each in patterns:
+        text = prefix + str(each.pattern).strip("^$").replace("/?", "/")
+        if hasattr(each, "url_patterns"):
+            yield from paths(each.url_patterns, text)
+            continue
+        name = "demo-rebalance" if "pipelines/" in text else "demo-load" if "knowledge/" in text else "demo"
+        values = VALUES | {"name": name}
+        yield "/" + re.sub(
+            r"\(\?P<(\w+)>[^)]*\)|<(?:\w+:)?(\w+)>",
+            lambda match, own=values: own.get(match[1] or match[2], "4"),
+            text,
+        )
+
+
+def needed(path, method):
+    found = (role for pattern, methods, role in RULES if method in methods and re.fullmatch(pattern, path))
+    return next(found, "viewer" if method in READS else "operator")
+
+
+@pytest.mark.parametrize("role", [*RANKS, "scheduler"])
+def test_every_route_lets_in_those_whose_role_allows_it_and_nobody_else(browser_as, role):
+    load_demo()
+    scope = {"pipeline": "default-scheduler", "cluster": "demo"} if role == "scheduler" else {}
+    headers = {} if role == "anybody" else {"Authorization": f"Bearer {Token.issue(role, role, **scope)}"}
+    walked, wrong = list(paths(get_resolver().url_patterns)), []
+    person = browser_as(role) if role in RANKS[1:] else Client()
+    cookies = dict(person.cookies)
+
+    for path in walked:
+        for_programs = re.match(r"/(api/(v1|schema)|extender|scheduler|metrics)", path)
+        for method in (*READS, *WRITES):
+            least = needed(path, method)
+            allowed = least in ("anybody", role) or (role in RANKS and least in RANKS[: RANKS.index(role)])
+            person.cookies.load({key: each.value for key, each in cookies.items()})
+            with transaction.atomic(), CaptureQueriesContext(connection) as queries:
+                response = (Client(headers=headers) if for_programs else person).generic(method, path)
+                transaction.set_rollback(True)
+            refused = response.status_code in (401, 403) or response.get("Location", "").startswith(
+                "/accounts/login/?next"
+            )
+            wrote = any(re.match(r"\s*(INSERT|UPDATE|DELETE)", each["sql"]) for each in queries)
+            # A page that only reads does so whatever the method, and shows what a GET would.
+            just_read = (
+                not for_programs
+                and method in WRITES
+                and needed(path, "GET") == role == "viewer"
+                and response.status_code in (200, 404, 409)
+            )
+            if refused if allowed else wrote or not (refused or response.status_code == 405 or just_read):
+                wrong.append((method, path, response.status_code))
+
+    assert wrong == []
+    assert len(walked) > 100
+
+
+def test_the_audit_log_says_who_changed_approved_and_logged_in(api_as, browser_as):
+    load_demo()
+    operator, admin = api_as("operator"), api_as("admin")
+    before = admin.read("audit/")["results"][0]["id"]
+    plan = admin.read("runs/?kind=drain")["results"][0]["id"]
+
+    operator.call("PUT", "pipelines/mine/", {"filters": [{"name": "NodeName"}]})
+    operator.call("PUT", "pipelines/mine/", {"filters": [{"name": "Nothing"}]}, expect=400)
+    operator.call("POST", f"runs/{plan}/approve/", {})
+    admin.call("DELETE", "clusters/demo-cloud/")
+    browser_as("admin").post("/access/tokens/", {"name": "ci", "role": "viewer", "days": 7})
+    for name in ("admin", "my-secret-password"):
+        Client().post("/accounts/login/", {"username": name, "password": "wrong"})
+
+    entries = [each for each in reversed(admin.read("audit/")["results"]) if each["id"] > before]
+    assert [(each["actor"], each["action"], each["target"]) for each in entries] == [
+        ("token:operator", "saved", "pipeline mine"),
+        ("token:operator", "approved", "cluster demo"),
+        ("token:admin", "deleted", "cluster demo-cloud"),
+        ("admin", "logged in", "user admin"),
+        ("admin", "created", "token ci"),
+        ("anonymous", "failed to log in", "user admin"),
+    ]
