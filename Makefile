@@ -1,8 +1,9 @@
 PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
+SCHEMA := $(BIN)/python manage.py spectacular --validate --fail-on-warn --settings tests.settings
 
-.PHONY: run test lint wheel lock
+.PHONY: run test lint docs wheel lock
 
 run: .venv/.run
 	RESTOW_HOME="$${RESTOW_HOME:-.restow}" exec $(BIN)/restow up --demo --port $(PORT)
@@ -16,7 +17,12 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run --settings tests.settings
-	$(BIN)/python manage.py spectacular --validate --fail-on-warn --file /dev/null --settings tests.settings
+	$(SCHEMA) | diff -u docs/openapi.yaml - || (echo 'Run make docs.'; false)
+	$(BIN)/restow pipeline steps --markdown | diff -u docs/steps.md - || (echo 'Run make docs.'; false)
+
+docs: .venv/.dev  # the pages that are made from the code
+	$(SCHEMA) > docs/openapi.yaml
+	$(BIN)/restow pipeline steps --markdown > docs/steps.md
 
 wheel: $(BIN)/pip
 	$(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .

@@ -29,6 +29,8 @@ def guard(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[Http
             return problem(request, 413, f"The body is larger than the limit of {MAX_BYTES // 2**20} MB.")
         if not trusted:
             return problem(request, 413, "Log in before sending this much.")
+        if _viewer_writes(request):  # so that a page which forgets to ask for a role is still safe
+            return problem(request, 403, "This needs the role operator.")
         if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
             return problem(request, 400, "The address holds a NUL character.")
         response = get_response(request)
@@ -36,6 +38,13 @@ def guard(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[Http
         return response
 
     return middleware
+
+
+def _viewer_writes(request: HttpRequest) -> bool:
+    writing = request.method not in ("GET", "HEAD") and not request.path.startswith(
+        (*FOR_PROGRAMS, "/accounts/")
+    )
+    return writing and not getattr(request.user, "can_operate", True)
 
 
 class ShowErrors(MiddlewareMixin):

@@ -8,6 +8,7 @@ import typer
 from restow.cli.inputs import read_pipeline_file
 from restow.cli.options import Format, Output, SkipUnknown
 from restow.cli.output import print_json, print_notes, print_table, print_text, print_yaml
+from restow.runtime.reference import step_reference
 from restow.runtime.registry import catalogue, find_domain
 from restow.runtime.specs import export_pipelines
 
@@ -51,8 +52,14 @@ def export(file: File, skip_unknown: SkipUnknown = False) -> None:
 
 
 @app.command()
-def steps(output: Output = Format.table) -> None:
+def steps(
+    output: Output = Format.table,
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print the reference page.")] = False,
+) -> None:
     """List the installed steps. JSON includes the schema of their params."""
+    if markdown:
+        print_text(step_reference())
+        return
     if output is Format.json:
         print_json({"steps": catalogue()})
         return

@@ -15,7 +15,8 @@ READS, WRITES = ("GET",), ("POST", "PUT", "PATCH", "DELETE")
 RANKS = ("anybody", "viewer", "operator", "admin")
 # Reading needs a viewer and writing an operator, but for these. The first that matches counts.
 RULES = [
-    (r"/(healthz|readyz|accounts/login/|accounts/sso/.*)", READS + WRITES, "anybody"),
+    (r"/(healthz|readyz)", READS, "anybody"),
+    (r"/accounts/(login/|sso/.*)", READS + WRITES, "anybody"),
     (r"/accounts/(logout|password)/", READS + WRITES, "viewer"),
     (r"/(extender|scheduler)/.*", READS + WRITES, "scheduler"),
     (r"/(access/.*|api/v1/audit/|clusters/demo/(delete|live)/)", READS + WRITES, "admin"),
@@ -75,14 +76,7 @@ def test_every_route_lets_in_those_whose_role_allows_it_and_nobody_else(browser_
                 "/accounts/login/?next"
             )
             wrote = any(re.match(r"\s*(INSERT|UPDATE|DELETE)", each["sql"]) for each in queries)
-            # A page that only reads does so whatever the method, and shows what a GET would.
-            just_read = (
-                not for_programs
-                and method in WRITES
-                and needed(path, "GET") == role == "viewer"
-                and response.status_code in (200, 404, 409)
-            )
-            if refused if allowed else wrote or not (refused or response.status_code == 405 or just_read):
+            if refused if allowed else wrote or not (refused or response.status_code == 405):
                 wrong.append((method, path, response.status_code))
 
     assert wrong == []

@@ -1,0 +1,147 @@
+"""Mixed traffic against the compose file's processes, on PostgreSQL and Redis, or against `restow up`.
+
+python -m benchmarks.load [--minutes 10] [--clients 8] [--embedded]
+"""
+
+import argparse
+import json
+import random
+import re
+import tempfile
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+import numpy as np
+
+from restow.domains.kubernetes.synthetic import SyntheticCluster, as_list
+from tests.support.builders import pod
+from tests.support.compose import composed
+from tests.support.programs import descendants
+from tests.support.queues import flavor, queue, queued
+from tests.support.server import Server, restow_up
+
+Call = Callable[[random.Random], httpx.Response]
+
+
+def traffic(server: Server, nodes: int) -> dict[str, tuple[int, Call]]:
+    """Each kind of request with its weight. The cluster stays the same size, so that any growth is a leak."""
+    made, api, pages = SyntheticCluster(nodes, 10 * nodes), server.api, server.browser()
+    hosts = [each["metadata"]["name"] for each in made.nodes]
+    line = [queued(f"job{n}", "team", "2") for n in range(200)]
+    server.load("c", json.dumps(as_list([*made.objects, flavor(), *queue("team", 20), *line])).encode())
+    detector = {
+        "name": "LowNodeUtilization",
+        "params": {"thresholds": {"cpu": 30}, "targetThresholds": {"cpu": 70}},
+    }
+    api.post(
+        "pipelines/", json={"name": "relieve", "detectors": [detector], "limits": {"total": 20}}
+    ).raise_for_status()
+    first = api.post("clusters/c/place/", json=pod("first")).json()["id"]
+    secret = server.command(
+        "token", "create", "kube", "--role", "scheduler", "--pipeline", "default-scheduler"
+    ).strip()
+    extender, scheduler = (
+        f"{server.url}/extender/c/default-scheduler/filter",
+        {"Authorization": f"Bearer {secret}"},
+    )
+
+    def run(**body: object) -> httpx.Response:
+        return api.post("runs/", json={"cluster": "c", **body})
+
+    def small(draw: random.Random, cpu: str = "10m") -> dict:
+        return pod(f"p{draw.randrange(500)}", cpu)
+
+    return {
+        "place": (
+            200,
+            lambda draw: api.post(
+                "clusters/c/place/", json=small(draw, "999" if draw.random() < 0.1 else "10m")
+            ),
+        ),
+        "extender": (
+            200,
+            lambda draw: api.post(
+                extender, json={"Pod": small(draw), "NodeNames": hosts[:200]}, headers=scheduler
+            ),
+        ),
+        "decisions": (150, lambda draw: api.get(f"decisions/?limit=20&host={draw.choice(hosts)}")),
+        "hosts": (100, lambda draw: api.get(f"clusters/c/hosts/?limit=20&cursor={draw.choice(hosts)}")),
+        "pending view": (100, lambda draw: api.get("clusters/c/queues/team/pending/?limit=20")),
+        "decision page": (100, lambda draw: pages.get(f"/decisions/{first}/")),
+        "overview page": (50, lambda draw: pages.get("/")),
+        "knowledge": (
+            10,
+            lambda draw: api.put(
+                "knowledge/load/", json={"rows": [{"host": host, "cpu": draw.random()} for host in hosts]}
+            ),
+        ),
+        "metrics": (5, lambda draw: api.get(f"{server.url}/metrics")),
+        "import": (
+            5,
+            lambda draw: api.post(
+                "clusters/c/import/",
+                json=[pod(f"p{n}", f"{draw.randrange(10, 20)}m") for n in draw.sample(range(500), 300)],
+            ),
+        ),
+        "placement run": (3, lambda draw: run(kind="placement")),
+        "descheduling run": (1, lambda draw: run(kind="descheduling", pipeline="relieve")),
+        "drain run": (1, lambda draw: run(kind="drain", question={"hosts": draw.sample(hosts, 3)})),
+    }
+
+
+def megabytes(server: Server) -> float:
+    """Of all Restow's processes, with shared pages counted once."""
+    parts = getattr(server, "parts", {"all": server})
+    roots, total = [part.process.pid for name, part in parts.items() if name not in ("database", "broker")], 0
+    for pid in (*roots, *(child for root in roots for child in descendants(root))):
+        with suppress(OSError):
+            total += int(re.findall(r"Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[0])
+    return total / 1024
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--minutes", type=int, default=10)
+    parser.add_argument("--clients", type=int, default=8)
+    parser.add_argument("--nodes", type=int, default=1000)
+    parser.add_argument("--embedded", action="store_true")
+    options = parser.parse_args()
+    times, statuses = defaultdict(list), Counter[int]()
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        (restow_up if options.embedded else composed)(Path(scratch)) as server,
+    ):
+        calls, end = traffic(server, options.nodes), time.monotonic() + 60 * options.minutes
+
+        def client(seed: int) -> None:
+            draw = random.Random(seed)
+            while (start := time.monotonic()) < end:
+                [name] = draw.choices(list(calls), [weight for weight, _ in calls.values()])
+                statuses[calls[name][1](draw).status_code] += 1
+                times[name].append(1000 * (time.monotonic() - start))
+
+        with ThreadPoolExecutor(options.clients) as pool:
+            clients, memory = pool.map(client, range(options.clients)), []
+            for _ in range(options.minutes):
+                time.sleep(60)
+                memory.append(round(megabytes(server)))
+            list(clients)
+        time.sleep(10)
+        runs = {
+            state: len(server.results(f"runs/?state={state}")) for state in ("queued", "running", "failed")
+        }
+    times["all"] = [each for own in times.values() for each in own]
+    for name, own in times.items():
+        print(
+            f"{name:18} {len(own) / 60 / options.minutes:7.1f} a second, median {np.median(own):5.0f} ms, p99 {np.percentile(own, 99):5.0f} ms"
+        )
+    print(f"Statuses: {dict(statuses)}. Runs left: {runs}. MB by the minute: {memory}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,5655 @@
+openapi: 3.1.0
+info:
+  title: Restow
+  version: v1
+paths:
+  /api/v1/audit/:
+    get:
+      operationId: audit_list
+      description: Who changed, approved or connected what, the latest first.
+      parameters:
+      - in: query
+        name: action
+        schema:
+          type: string
+      - in: query
+        name: actor
+        schema:
+          type: string
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      - in: query
+        name: target
+        schema:
+          type: string
+        description: Target
+      tags:
+      - audit
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedAuditList'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/clusters/:
+    get:
+      operationId: clusters_list
+      parameters:
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      tags:
+      - clusters
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedClusterList'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+    post:
+      operationId: clusters_create
+      tags:
+      - clusters
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Cluster'
+          application/yaml:
+            schema:
+              $ref: '#/components/schemas/Cluster'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Cluster'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/clusters/{name}/:
+    get:
+      operationId: clusters_retrieve
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^/]+$
+        required: true
+      tags:
+      - clusters
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Cluster'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+    put:
+      operationId: clusters_update
+      description: Change `schedulers`.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^/]+$
+        required: true
+      tags:
+      - clusters
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Cluster'
+          application/yaml:
+            schema:
+              $ref: '#/components/schemas/Cluster'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Cluster'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+    patch:
+      operationId: clusters_partial_update
+      description: Change `schedulers`.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^/]+$
+        required: true
+      tags:
+      - clusters
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedCluster'
+          application/yaml:
+            schema:
+              $ref: '#/components/schemas/PatchedCluster'
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Cluster'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+    delete:
+      operationId: clusters_destroy
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^/]+$
+        required: true
+      tags:
+      - clusters
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '204':
+          description: No response body
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/clusters/{name}/hosts/:
+    get:
+      operationId: clusters_hosts_list
+      parameters:
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^/]+$
+        required: true
+      tags:
+      - clusters
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedHostList'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/clusters/{name}/import/:
+    post:
+      operationId: clusters_import_create
+      description: Merge a dump or manifests into the cluster, on a worker.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^/]+$
+        required: true
+      - in: query
+        name: replace
+        schema:
+          type: boolean
+        description: Whether to remove what a dump omits.
+      tags:
+      - clusters
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: {}
+          application/yaml:
+            schema:
+              type: object
+              additionalProperties: {}
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                file:
+                  type: string
+                  format: binary
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Run'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/clusters/{name}/live/:
+    get:
+      operationId: clusters_live_retrieve
+      description: How fresh a live cluster is, what Restow may do there, and the
+        brakes on evictions.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+        required: true
+      tags:
+      - clusters
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Link'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+    patch:
+      operationId: clusters_live_partial_update
+      description: How fresh a live cluster is, what Restow may do there, and the
+        brakes on evictions.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+        required: true
+      tags:
+      - clusters
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedLink'
+          application/yaml:
+            schema:
+              $ref: '#/components/schemas/PatchedLink'
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Link'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/clusters/{name}/live/pause/:
+    post:
+      operationId: clusters_live_pause_create
+      description: Start no further eviction on this cluster. Approved ones wait.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+        required: true
+      tags:
+      - clusters
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Link'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/clusters/{name}/live/resume/:
+    post:
+      operationId: clusters_live_resume_create
+      description: End a pause or a halt.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+        required: true
+      tags:
+      - clusters
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Link'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/clusters/{name}/place/:
+    post:
+      operationId: clusters_place_create
+      description: Add one workload to the cluster and place it, within the request.
+      parameters:
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+        description: Makes a retry safe.
+      - in: path
+        name: name
+        schema:
+          type: string
+        required: true
+      - in: query
+        name: pipeline
+        schema:
+          type: string
+        description: By default the cluster's `schedulers` choose.
+      tags:
+      - clusters
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: {}
+          application/yaml:
+            schema:
+              type: object
+              additionalProperties: {}
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                file:
+                  type: string
+                  format: binary
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DecisionSchema'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/clusters/{name}/queue-settings/:
+    get:
+      operationId: queue_settings_list
+      description: The objects that define the queues, as Kueue manifests.
+      parameters:
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      - in: path
+        name: name
+        schema:
+          type: string
+        required: true
+      tags:
+      - clusters
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedManifestSchemaList'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+    post:
+      operationId: clusters_queue_settings_create
+      description: Add or replace any number of them, within the request.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+        required: true
+      tags:
+      - clusters
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: {}
+          application/yaml:
+            schema:
+              type: object
+              additionalProperties: {}
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                file:
+                  type: string
+                  format: binary
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/SavedSchema'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/clusters/{name}/queue-settings/{kind}/{object}/:
+    get:
+      operationId: clusters_queue_settings_retrieve
+      description: A local queue's name is `namespace/name`.
+      parameters:
+      - in: path
+        name: kind
+        schema:
+          type: string
+        required: true
+      - in: path
+        name: name
+        schema:
+          type: string
+        required: true
+      - in: path
+        name: object
+        schema:
+          type: string
+        required: true
+      tags:
+      - clusters
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ManifestSchema'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+    put:
+      operationId: clusters_queue_settings_update
+      description: A local queue's name is `namespace/name`.
+      parameters:
+      - in: header
+        name: If-Match
+        schema:
+          type: string
+      - in: path
+        name: kind
+        schema:
+          type: string
+        required: true
+      - in: path
+        name: name
+        schema:
+          type: string
+        required: true
+      - in: path
+        name: object
+        schema:
+          type: string
+        required: true
+      tags:
+      - clusters
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: {}
+          application/yaml:
+            schema:
+              type: object
+              additionalProperties: {}
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                file:
+                  type: string
+                  format: binary
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/SavedSchema'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+    delete:
+      operationId: clusters_queue_settings_destroy
+      description: A local queue's name is `namespace/name`.
+      parameters:
+      - in: path
+        name: kind
+        schema:
+          type: string
+        required: true
+      - in: path
+        name: name
+        schema:
+          type: string
+        required: true
+      - in: path
+        name: object
+        schema:
+          type: string
+        required: true
+      tags:
+      - clusters
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '204':
+          description: No response body
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/clusters/{name}/queued/:
+    get:
+      operationId: queued_list
+      description: The workloads that wait in a queue, or hold its quota.
+      parameters:
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      - in: path
+        name: name
+        schema:
+          type: string
+        required: true
+      - in: query
+        name: queue
+        schema:
+          type: string
+      - in: query
+        name: state
+        schema:
+          type: string
+          enum:
+          - admitted
+          - pending
+      tags:
+      - clusters
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedQueuedSchemaList'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+    post:
+      operationId: clusters_queued_create
+      description: Submit Workloads, or Jobs or pods that name a queue. A worker admits
+        them.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+        required: true
+      tags:
+      - clusters
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: {}
+          application/yaml:
+            schema:
+              type: object
+              additionalProperties: {}
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                file:
+                  type: string
+                  format: binary
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/SubmittedSchema'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/clusters/{name}/queued/{namespace}/{workload}/:
+    get:
+      operationId: clusters_queued_retrieve
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+        required: true
+      - in: path
+        name: namespace
+        schema:
+          type: string
+        required: true
+      - in: path
+        name: workload
+        schema:
+          type: string
+        required: true
+      tags:
+      - clusters
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/QueuedSchema'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+    patch:
+      operationId: clusters_queued_partial_update
+      description: Give it another priority.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+        required: true
+      - in: path
+        name: namespace
+        schema:
+          type: string
+        required: true
+      - in: path
+        name: workload
+        schema:
+          type: string
+        required: true
+      tags:
+      - clusters
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedPriorityBody'
+          application/yaml:
+            schema:
+              $ref: '#/components/schemas/PatchedPriorityBody'
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/QueuedSchema'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/clusters/{name}/queued/{namespace}/{workload}/cancel/:
+    post:
+      operationId: clusters_queued_cancel_create
+      description: It leaves, and its quota and hosts are free at once.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+        required: true
+      - in: path
+        name: namespace
+        schema:
+          type: string
+        required: true
+      - in: path
+        name: workload
+        schema:
+          type: string
+        required: true
+      tags:
+      - clusters
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '204':
+          description: No response body
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/clusters/{name}/queued/{namespace}/{workload}/finish/:
+    post:
+      operationId: clusters_queued_finish_create
+      description: It leaves, and its quota and hosts are free at once.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+        required: true
+      - in: path
+        name: namespace
+        schema:
+          type: string
+        required: true
+      - in: path
+        name: workload
+        schema:
+          type: string
+        required: true
+      tags:
+      - clusters
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '204':
+          description: No response body
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/clusters/{name}/queues/:
+    get:
+      operationId: queues_list
+      description: The cluster queues, with their quota used, borrowed and lent.
+      parameters:
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      - in: path
+        name: name
+        schema:
+          type: string
+        required: true
+      tags:
+      - clusters
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedQueueSchemaList'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/clusters/{name}/queues/{namespace}/{queue}/pending/:
+    get:
+      operationId: local_queue_pending
+      description: The same for a local queue.
+      parameters:
+      - in: query
+        name: limit
+        schema:
+          type: integer
+          default: 1000
+      - in: path
+        name: name
+        schema:
+          type: string
+        required: true
+      - in: path
+        name: namespace
+        schema:
+          type: string
+        required: true
+      - in: query
+        name: offset
+        schema:
+          type: integer
+          default: 0
+      - in: path
+        name: queue
+        schema:
+          type: string
+        required: true
+      tags:
+      - clusters
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PendingSummarySchema'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/clusters/{name}/queues/{queue}/:
+    get:
+      operationId: clusters_queues_retrieve
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+        required: true
+      - in: path
+        name: queue
+        schema:
+          type: string
+        required: true
+      tags:
+      - clusters
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/QueueSchema'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/clusters/{name}/queues/{queue}/pending/:
+    get:
+      operationId: clusters_queues_pending_retrieve
+      description: What waits in a queue, in its order, as Kueue's visibility API
+        gives it; and what blocks each.
+      parameters:
+      - in: query
+        name: limit
+        schema:
+          type: integer
+          default: 1000
+      - in: path
+        name: name
+        schema:
+          type: string
+        required: true
+      - in: query
+        name: offset
+        schema:
+          type: integer
+          default: 0
+      - in: path
+        name: queue
+        schema:
+          type: string
+        required: true
+      tags:
+      - clusters
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PendingSummarySchema'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/clusters/{name}/workloads/:
+    get:
+      operationId: clusters_workloads_list
+      description: Those that run or wait. Finished ones are not listed.
+      parameters:
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - in: query
+        name: host
+        schema:
+          type: string
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^/]+$
+        required: true
+      - in: query
+        name: pending
+        schema:
+          type: boolean
+      tags:
+      - clusters
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedWorkloadList'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/decisions/:
+    get:
+      operationId: decisions_list
+      description: The latest first; those of one run, in the order of placement.
+      parameters:
+      - in: query
+        name: cluster
+        schema:
+          type: string
+        description: Cluster
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - in: query
+        name: host
+        schema:
+          type: string
+        description: Host
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      - in: query
+        name: outcome
+        schema:
+          type: string
+          enum:
+          - failed
+          - pending
+          - placed
+        description: |-
+          Outcome
+
+          * `placed` - Placed
+          * `pending` - Pending
+          * `failed` - Failed
+      - in: query
+        name: pipeline
+        schema:
+          type: string
+        description: Pipeline
+      - in: query
+        name: run
+        schema:
+          type: integer
+        description: Run
+      - in: query
+        name: since
+        schema:
+          type: string
+          format: date-time
+        description: Since
+      - in: query
+        name: step
+        schema:
+          type: string
+        description: One that refused some host.
+      - in: query
+        name: until
+        schema:
+          type: string
+          format: date-time
+        description: Until
+      - in: query
+        name: workload
+        schema:
+          type: string
+        description: Workload
+      tags:
+      - decisions
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedDecisionSchemaList'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/decisions/{id}/:
+    get:
+      operationId: decisions_retrieve
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this decision.
+        required: true
+      tags:
+      - decisions
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DecisionSchema'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/evictions/:
+    get:
+      operationId: evictions_list
+      description: Proposed and executed evictions, the latest first; those of one
+        run, in the plan's order.
+      parameters:
+      - in: query
+        name: cluster
+        schema:
+          type: string
+        description: Cluster
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - in: query
+        name: host
+        schema:
+          type: string
+        description: Its source or its destination.
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      - in: query
+        name: outcome
+        schema:
+          type: string
+          enum:
+          - approved
+          - evicted
+          - evicting
+          - failed
+          - proposed
+          - refused
+          - skipped
+        description: |-
+          Outcome
+
+          * `proposed` - Proposed
+          * `approved` - Approved
+          * `evicting` - Evicting
+          * `evicted` - Evicted
+          * `skipped` - Skipped
+          * `refused` - Refused
+          * `failed` - Failed
+      - in: query
+        name: pipeline
+        schema:
+          type: string
+        description: Pipeline
+      - in: query
+        name: run
+        schema:
+          type: integer
+        description: Run
+      - in: query
+        name: since
+        schema:
+          type: string
+          format: date-time
+        description: Since
+      - in: query
+        name: step
+        schema:
+          type: string
+        description: Any detector that found it.
+      - in: query
+        name: until
+        schema:
+          type: string
+          format: date-time
+        description: Until
+      - in: query
+        name: workload
+        schema:
+          type: string
+        description: Workload
+      tags:
+      - evictions
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedEvictionList'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/evictions/{id}/:
+    get:
+      operationId: evictions_retrieve
+      description: Proposed and executed evictions, the latest first; those of one
+        run, in the plan's order.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this eviction.
+        required: true
+      tags:
+      - evictions
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Eviction'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/knowledge/:
+    get:
+      operationId: knowledge_list
+      parameters:
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      tags:
+      - knowledge
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedKnowledgeSummaryList'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/knowledge/{name}/:
+    get:
+      operationId: knowledge_retrieve
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^/]+$
+        required: true
+      tags:
+      - knowledge
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Knowledge'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+    put:
+      operationId: knowledge_update
+      description: Replace the table. Pipelines that read it follow at once.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^/]+$
+        required: true
+      tags:
+      - knowledge
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/KnowledgeBody'
+          application/yaml:
+            schema:
+              $ref: '#/components/schemas/KnowledgeBody'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/KnowledgeSummary'
+          description: ''
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/KnowledgeSummary'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+    delete:
+      operationId: knowledge_destroy
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^/]+$
+        required: true
+      tags:
+      - knowledge
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '204':
+          description: No response body
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/knowledge/{name}/source/:
+    get:
+      operationId: knowledge_source_retrieve
+      description: The Prometheus queries that fill a table. Only admins set them,
+        since Restow then calls that address.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+        required: true
+      tags:
+      - knowledge
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Source'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+    put:
+      operationId: knowledge_source_update
+      description: The Prometheus queries that fill a table. Only admins set them,
+        since Restow then calls that address.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+        required: true
+      tags:
+      - knowledge
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Source'
+          application/yaml:
+            schema:
+              $ref: '#/components/schemas/Source'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Source'
+          description: ''
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Source'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+    delete:
+      operationId: knowledge_source_destroy
+      description: The Prometheus queries that fill a table. Only admins set them,
+        since Restow then calls that address.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+        required: true
+      tags:
+      - knowledge
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '204':
+          description: No response body
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/pipelines/:
+    get:
+      operationId: pipelines_list
+      parameters:
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      tags:
+      - pipelines
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedPipelineList'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+    post:
+      operationId: pipelines_create
+      tags:
+      - pipelines
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PipelineSpec'
+          application/yaml:
+            schema:
+              $ref: '#/components/schemas/PipelineSpec'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Pipeline'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/pipelines/{name}/:
+    get:
+      operationId: pipelines_retrieve
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^/]+$
+        required: true
+      tags:
+      - pipelines
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Pipeline'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+    put:
+      operationId: pipelines_update
+      description: Save a new revision, or create the pipeline.
+      parameters:
+      - in: header
+        name: If-Match
+        schema:
+          type: string
+        description: The ETag last read; 412 if it is stale.
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^/]+$
+        required: true
+      tags:
+      - pipelines
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PipelineSpec'
+          application/yaml:
+            schema:
+              $ref: '#/components/schemas/PipelineSpec'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Pipeline'
+          description: ''
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Pipeline'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+    delete:
+      operationId: pipelines_destroy
+      parameters:
+      - in: header
+        name: If-Match
+        schema:
+          type: string
+        description: The ETag last read; 412 if it is stale.
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^/]+$
+        required: true
+      tags:
+      - pipelines
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '204':
+          description: No response body
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/pipelines/{name}/export/:
+    get:
+      operationId: pipelines_export_retrieve
+      description: The pipeline as a KubeSchedulerConfiguration.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^/]+$
+        required: true
+      tags:
+      - pipelines
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/yaml:
+              schema:
+                type: object
+                additionalProperties: {}
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/pipelines/{name}/revisions/:
+    get:
+      operationId: pipelines_revisions_list
+      description: Every save, the latest first.
+      parameters:
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^/]+$
+        required: true
+      tags:
+      - pipelines
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedRevisionList'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/pipelines/import/:
+    post:
+      operationId: pipelines_import_create
+      description: Save the pipelines of a file in any accepted format. One that exists
+        gets a new revision.
+      parameters:
+      - in: query
+        name: name
+        schema:
+          type: string
+        description: Save under this name.
+      - in: query
+        name: skip_unknown
+        schema:
+          type: boolean
+      tags:
+      - pipelines
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: {}
+          application/yaml:
+            schema:
+              type: object
+              additionalProperties: {}
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                file:
+                  type: string
+                  format: binary
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Imported'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/runs/:
+    get:
+      operationId: runs_list
+      parameters:
+      - in: query
+        name: cluster
+        schema:
+          type: string
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - in: query
+        name: kind
+        schema:
+          type: string
+          enum:
+          - capacity
+          - compare
+          - descheduling
+          - drain
+          - eviction
+          - import
+          - make-room
+          - placement
+        description: |-
+          * `import` - Import
+          * `placement` - Placement
+          * `descheduling` - Descheduling
+          * `eviction` - Eviction
+          * `compare` - Compare
+          * `capacity` - Capacity
+          * `drain` - Drain
+          * `make-room` - Make Room
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      - in: query
+        name: pipeline
+        schema:
+          type: string
+      - in: query
+        name: state
+        schema:
+          type: string
+          enum:
+          - cancelled
+          - failed
+          - queued
+          - running
+          - succeeded
+        description: |-
+          * `queued` - Queued
+          * `running` - Running
+          * `succeeded` - Succeeded
+          * `failed` - Failed
+          * `cancelled` - Cancelled
+      tags:
+      - runs
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedRunList'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+    post:
+      operationId: runs_create
+      description: Start a run on a worker.
+      tags:
+      - runs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RunRequest'
+          application/yaml:
+            schema:
+              $ref: '#/components/schemas/RunRequest'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Run'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/runs/{id}/:
+    get:
+      operationId: runs_retrieve
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this run.
+        required: true
+      tags:
+      - runs
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Run'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/runs/{id}/answer/:
+    get:
+      operationId: runs_answer_retrieve
+      description: The keys that the command of the same name prints, and `sentences`.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this run.
+        required: true
+      tags:
+      - runs
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: {}
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/runs/{id}/approve/:
+    post:
+      operationId: runs_approve_create
+      description: Start a run that checks the evictions again, and carries out those
+        that still hold.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this run.
+        required: true
+      tags:
+      - runs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Approval'
+          application/yaml:
+            schema:
+              $ref: '#/components/schemas/Approval'
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Run'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/runs/{id}/cancel/:
+    post:
+      operationId: runs_cancel_create
+      description: Stop the run. What it has already stored stays.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this run.
+        required: true
+      tags:
+      - runs
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Run'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/runs/{id}/plan/:
+    get:
+      operationId: runs_plan_retrieve
+      description: What a run that plans evictions adds to `runs/ID/`.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this run.
+        required: true
+      tags:
+      - runs
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PlanSchema'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/runs/{id}/save/:
+    post:
+      operationId: runs_save_create
+      description: Save one of a comparison's pipelines as a revision.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this run.
+        required: true
+      tags:
+      - runs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Saving'
+          application/yaml:
+            schema:
+              $ref: '#/components/schemas/Saving'
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Pipeline'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/runs/{id}/why/:
+    get:
+      operationId: runs_why_list
+      description: Why the plan moves a workload or leaves it; for a host, each workload
+        on it.
+      parameters:
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this run.
+        required: true
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      - in: query
+        name: name
+        schema:
+          type: string
+        description: A workload or a host.
+        required: true
+      tags:
+      - runs
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedWhyNotList'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+  /api/v1/steps/:
+    get:
+      operationId: steps_list
+      description: The catalogue of installed steps.
+      parameters:
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      tags:
+      - steps
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedStepList'
+          description: ''
+        4XX:
+          description: What is wrong (RFC 9457).
+          content:
+            application/problem+json:
+              schema:
+                type: object
+                required:
+                - type
+                - title
+                - status
+                - detail
+                properties:
+                  type:
+                    type: string
+                  title:
+                    type: string
+                  status:
+                    type: integer
+                  detail:
+                    type: string
+                  errors:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+components:
+  schemas:
+    AggregationEnum:
+      enum:
+      - sum
+      - tanh
+      type: string
+    AheadSchema:
+      type: object
+      properties:
+        count:
+          type: integer
+        ofHigherPriority:
+          type: integer
+        first:
+          type:
+          - string
+          - 'null'
+        previous:
+          type:
+          - string
+          - 'null'
+      required:
+      - count
+      - first
+      - ofHigherPriority
+      - previous
+    Approval:
+      type: object
+      properties:
+        evictions:
+          type: array
+          items:
+            type: integer
+            maximum: 4611686018427387904
+            minimum: 1
+            format: int64
+          description: Their ids. By default, all that are proposed.
+    Audit:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        at:
+          type: string
+          format: date-time
+        actor:
+          type: string
+          maxLength: 200
+        action:
+          type: string
+          maxLength: 40
+        target:
+          type: string
+          maxLength: 600
+        detail:
+          type: string
+        address:
+          type: string
+          maxLength: 60
+      required:
+      - action
+      - actor
+      - id
+      - target
+    BlankEnum:
+      enum:
+      - ''
+    BlockerSchema:
+      type: object
+      properties:
+        by:
+          type: string
+          description: quota, flavor, hosts, order, queue, namespace, priority, pods,
+            pipeline or unchecked
+        message:
+          type: string
+        never:
+          type: boolean
+        flavor:
+          type: string
+        resource:
+          type: string
+        needs:
+          type: string
+        available:
+          type: string
+        short:
+          type: string
+      required:
+      - by
+      - message
+      - never
+    Cluster:
+      type: object
+      properties:
+        name:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$
+        domain:
+          type: string
+          default: kubernetes
+        schedulers:
+          type: object
+          additionalProperties:
+            type: string
+          description: The pipeline that stands for each schedulerName.
+        version:
+          type: integer
+          readOnly: true
+        hosts:
+          type: integer
+          readOnly: true
+        workloads:
+          type: integer
+          readOnly: true
+        pending:
+          type: integer
+          readOnly: true
+        queued:
+          type: integer
+          readOnly: true
+          description: Awaiting admission.
+        use:
+          type: object
+          additionalProperties:
+            type: number
+            format: double
+          readOnly: true
+          description: Percent requested.
+        live:
+          type: boolean
+          readOnly: true
+          description: If so, `live/` below has the connection.
+        created:
+          type: string
+          format: date-time
+          readOnly: true
+      required:
+      - created
+      - hosts
+      - live
+      - name
+      - pending
+      - queued
+      - use
+      - version
+      - workloads
+    Condition:
+      type: object
+      properties:
+        type:
+          type: string
+        status:
+          type: string
+          description: True or False
+        reason:
+          type: string
+        message:
+          type: string
+      required:
+      - message
+      - reason
+      - status
+      - type
+    DecisionSchema:
+      type: object
+      properties:
+        id:
+          type: integer
+        workload:
+          type: string
+        host:
+          type:
+          - string
+          - 'null'
+        outcome:
+          $ref: '#/components/schemas/DecisionSchemaOutcomeEnum'
+        source:
+          allOf:
+          - $ref: '#/components/schemas/SourceEnum'
+          description: |-
+            Of a reconstruction, only `host` and `outcome` are the real scheduler's.
+
+            * `placement` - placement
+            * `binding` - binding
+            * `advice` - advice
+            * `reconstruction` - reconstruction
+        message:
+          type:
+          - string
+          - 'null'
+        hosts:
+          type: integer
+          description: How many were judged.
+        feasible:
+          type: integer
+        requests:
+          type: object
+          additionalProperties:
+            type: string
+        ranking:
+          type: array
+          items:
+            $ref: '#/components/schemas/Ranked'
+          description: The best three; of a single decision, the best ten.
+        rejections:
+          type: object
+          additionalProperties:
+            type: integer
+        rejected:
+          type: array
+          items:
+            $ref: '#/components/schemas/Rejected'
+          description: Only of a single decision.
+        left_out:
+          type: object
+          additionalProperties:
+            type: string
+        unmodelled:
+          type: array
+          items:
+            type: string
+        notes:
+          type: array
+          items:
+            type: string
+        nearest:
+          type: array
+          items:
+            $ref: '#/components/schemas/NearMiss'
+        suggestion:
+          oneOf:
+          - $ref: '#/components/schemas/Suggestion'
+          - type: 'null'
+        knowledge:
+          type: object
+          additionalProperties:
+            type: integer
+          description: Versions, by table.
+        cluster:
+          type: string
+        cluster_version:
+          type: integer
+        pipeline:
+          type:
+          - string
+          - 'null'
+        revision:
+          type:
+          - integer
+          - 'null'
+        run:
+          type:
+          - integer
+          - 'null'
+        dry_run:
+          type: boolean
+        created:
+          type: string
+          format: date-time
+      required:
+      - cluster
+      - cluster_version
+      - created
+      - dry_run
+      - feasible
+      - host
+      - hosts
+      - id
+      - knowledge
+      - left_out
+      - message
+      - nearest
+      - notes
+      - outcome
+      - pipeline
+      - ranking
+      - rejections
+      - requests
+      - revision
+      - run
+      - source
+      - suggestion
+      - unmodelled
+      - workload
+    DecisionSchemaOutcomeEnum:
+      enum:
+      - placed
+      - pending
+      - failed
+      type: string
+      description: |-
+        * `placed` - placed
+        * `pending` - pending
+        * `failed` - failed
+    DetectorSpec:
+      additionalProperties: false
+      properties:
+        name:
+          description: A step from the catalogue.
+          title: Name
+          type: string
+        id:
+          default: ''
+          description: What outputs call it; by default its name.
+          pattern: ^[\w ./:+-]{0,100}$
+          title: Id
+          type: string
+        params:
+          additionalProperties: true
+          default: {}
+          description: As the step's own schema describes them.
+          title: Params
+          type: object
+        protections:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          default: null
+          description: In place of the pipeline's.
+          title: Protections
+      required:
+      - name
+      title: DetectorSpec
+      type: object
+    Eviction:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        workload:
+          type: string
+          maxLength: 512
+        host:
+          type: string
+          maxLength: 253
+        destination:
+          type:
+          - string
+          - 'null'
+          readOnly: true
+          description: As planned.
+        predicted:
+          type: boolean
+        actual_destination:
+          type:
+          - string
+          - 'null'
+          readOnly: true
+        intent:
+          type: string
+          maxLength: 10
+        group:
+          type:
+          - integer
+          - 'null'
+          maximum: 9223372036854775807
+          minimum: -9223372036854775808
+          format: int64
+        wave:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: -9223372036854775808
+          format: int64
+        detectors:
+          type: array
+          items:
+            type: string
+        reason:
+          type: string
+        reasons:
+          type: object
+          additionalProperties:
+            type: string
+          description: By detector.
+        outcome:
+          $ref: '#/components/schemas/EvictionOutcome'
+        detail:
+          type: string
+        approver:
+          type: string
+          maxLength: 150
+        replacement:
+          type: string
+          maxLength: 512
+        landing:
+          oneOf:
+          - $ref: '#/components/schemas/LandingEnum'
+          - $ref: '#/components/schemas/BlankEnum'
+        cluster:
+          type: string
+        pipeline:
+          type: string
+        revision:
+          type: integer
+        run:
+          type: integer
+        execution:
+          type:
+          - integer
+          - 'null'
+        created:
+          type: string
+          format: date-time
+        finished:
+          type:
+          - string
+          - 'null'
+          format: date-time
+      required:
+      - actual_destination
+      - cluster
+      - destination
+      - detectors
+      - host
+      - id
+      - intent
+      - pipeline
+      - predicted
+      - reason
+      - reasons
+      - revision
+      - run
+      - workload
+    EvictionOutcome:
+      enum:
+      - proposed
+      - approved
+      - evicting
+      - evicted
+      - skipped
+      - refused
+      - failed
+      type: string
+      description: |-
+        * `proposed` - Proposed
+        * `approved` - Approved
+        * `evicting` - Evicting
+        * `evicted` - Evicted
+        * `skipped` - Skipped
+        * `refused` - Refused
+        * `failed` - Failed
+    Failure:
+      type: object
+      properties:
+        step:
+          type: string
+        reason:
+          type: string
+      required:
+      - reason
+      - step
+    Host:
+      type: object
+      properties:
+        name:
+          type: string
+        labels:
+          type: object
+          additionalProperties:
+            type: string
+        allocatable:
+          type: object
+          additionalProperties:
+            type: string
+        requested:
+          type: object
+          additionalProperties:
+            type: string
+      required:
+      - allocatable
+      - labels
+      - name
+      - requested
+    Imported:
+      type: object
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Pipeline'
+        notes:
+          type: array
+          items:
+            type: string
+      required:
+      - notes
+      - results
+    Knowledge:
+      type: object
+      properties:
+        name:
+          type: string
+        version:
+          type: integer
+        row_count:
+          type: integer
+        columns:
+          type: array
+          items:
+            type: string
+          readOnly: true
+        max_age_seconds:
+          type: number
+          format: double
+        measured_at:
+          type: string
+          format: date-time
+        expires_at:
+          type: string
+          format: date-time
+        expired:
+          type: boolean
+        rows:
+          type: array
+          items:
+            type: object
+            additionalProperties: {}
+          readOnly: true
+      required:
+      - columns
+      - expired
+      - expires_at
+      - max_age_seconds
+      - measured_at
+      - name
+      - row_count
+      - rows
+      - version
+    KnowledgeBody:
+      type: object
+      properties:
+        rows:
+          type: array
+          items:
+            type: object
+            additionalProperties: {}
+          description: Each names a host or a workload.
+        max_age_seconds:
+          type: number
+          format: double
+          default: 600.0
+        measured_at:
+          type: string
+          format: date-time
+          description: By default, now.
+      required:
+      - rows
+    KnowledgeSummary:
+      type: object
+      properties:
+        name:
+          type: string
+        version:
+          type: integer
+        row_count:
+          type: integer
+        columns:
+          type: array
+          items:
+            type: string
+          readOnly: true
+        max_age_seconds:
+          type: number
+          format: double
+        measured_at:
+          type: string
+          format: date-time
+        expires_at:
+          type: string
+          format: date-time
+        expired:
+          type: boolean
+      required:
+      - columns
+      - expired
+      - expires_at
+      - max_age_seconds
+      - measured_at
+      - name
+      - row_count
+      - version
+    LandingEnum:
+      enum:
+      - awaited
+      - ready
+      - missed
+      - failed
+      type: string
+      description: |-
+        * `awaited` - Awaited
+        * `ready` - Ready
+        * `missed` - Missed
+        * `failed` - Failed
+    Limits:
+      additionalProperties: false
+      description: The most evictions in one plan. 0 allows none.
+      properties:
+        perHost:
+          anyOf:
+          - minimum: 0
+            type: integer
+          - type: 'null'
+          default: null
+          title: Perhost
+        perNamespace:
+          anyOf:
+          - minimum: 0
+            type: integer
+          - type: 'null'
+          default: null
+          title: Pernamespace
+        total:
+          anyOf:
+          - minimum: 0
+            type: integer
+          - type: 'null'
+          default: null
+          title: Total
+      title: Limits
+      type: object
+    Link:
+      type: object
+      properties:
+        fresh:
+          type: boolean
+          readOnly: true
+        seen:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          readOnly: true
+          description: When Restow's copy last matched the cluster.
+        staleness:
+          type: string
+          readOnly: true
+          description: Why it is not fresh.
+        scheduler:
+          description: The schedulerName whose pods Restow binds. With none, it binds
+            nothing.
+          oneOf:
+          - type: string
+            maxLength: 63
+            pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+          - type: string
+            maxLength: 0
+        not_binding:
+          type: string
+          readOnly: true
+          description: Why Restow binds no pod now, though it is a scheduler.
+        allow_evictions:
+          type: boolean
+        paused:
+          type: string
+          readOnly: true
+        halted:
+          type: boolean
+          readOnly: true
+        windows:
+          type: array
+          items:
+            type: string
+          description: Such as Mon-Fri 22:00-06:00. With none, any time.
+          maxItems: 50
+        time_zone:
+          type: string
+          description: Of the windows.
+          maxLength: 64
+        per_hour:
+          type: integer
+          maximum: 100000
+          minimum: 0
+          description: The most evictions in any hour, over all runs.
+        at_once:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          description: The most replacements that are awaited together.
+        ready_seconds:
+          type: integer
+          maximum: 86400
+          minimum: 1
+          description: A replacement that is not ready by then has failed.
+        halt_after:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          description: So many failed replacements in a day halt all evictions.
+        rest_seconds:
+          type: integer
+          maximum: 2592000
+          minimum: 0
+          description: How long an owner is left alone after a miss.
+      required:
+      - fresh
+      - halted
+      - not_binding
+      - paused
+      - seen
+      - staleness
+    ManifestSchema:
+      type: object
+      properties:
+        apiVersion:
+          type: string
+        kind:
+          type: string
+        metadata:
+          type: object
+          additionalProperties: {}
+        spec:
+          type: object
+          additionalProperties: {}
+      required:
+      - apiVersion
+      - kind
+      - metadata
+    NearMiss:
+      type: object
+      properties:
+        host:
+          type: string
+        failures:
+          type: array
+          items:
+            $ref: '#/components/schemas/Failure'
+      required:
+      - failures
+      - host
+    PaginatedAuditList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Audit'
+        next:
+          type:
+          - string
+          - 'null'
+          format: uri
+    PaginatedClusterList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Cluster'
+        next:
+          type:
+          - string
+          - 'null'
+          format: uri
+    PaginatedDecisionSchemaList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/DecisionSchema'
+        next:
+          type:
+          - string
+          - 'null'
+          format: uri
+    PaginatedEvictionList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Eviction'
+        next:
+          type:
+          - string
+          - 'null'
+          format: uri
+    PaginatedHostList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Host'
+        next:
+          type:
+          - string
+          - 'null'
+          format: uri
+    PaginatedKnowledgeSummaryList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/KnowledgeSummary'
+        next:
+          type:
+          - string
+          - 'null'
+          format: uri
+    PaginatedManifestSchemaList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/ManifestSchema'
+        next:
+          type:
+          - string
+          - 'null'
+          format: uri
+    PaginatedPipelineList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Pipeline'
+        next:
+          type:
+          - string
+          - 'null'
+          format: uri
+    PaginatedQueueSchemaList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/QueueSchema'
+        next:
+          type:
+          - string
+          - 'null'
+          format: uri
+    PaginatedQueuedSchemaList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/QueuedSchema'
+        next:
+          type:
+          - string
+          - 'null'
+          format: uri
+    PaginatedRevisionList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Revision'
+        next:
+          type:
+          - string
+          - 'null'
+          format: uri
+    PaginatedRunList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Run'
+        next:
+          type:
+          - string
+          - 'null'
+          format: uri
+    PaginatedStepList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Step'
+        next:
+          type:
+          - string
+          - 'null'
+          format: uri
+    PaginatedWhyNotList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/WhyNot'
+        next:
+          type:
+          - string
+          - 'null'
+          format: uri
+    PaginatedWorkloadList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Workload'
+        next:
+          type:
+          - string
+          - 'null'
+          format: uri
+    PatchedCluster:
+      type: object
+      properties:
+        name:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$
+        domain:
+          type: string
+          default: kubernetes
+        schedulers:
+          type: object
+          additionalProperties:
+            type: string
+          description: The pipeline that stands for each schedulerName.
+        version:
+          type: integer
+          readOnly: true
+        hosts:
+          type: integer
+          readOnly: true
+        workloads:
+          type: integer
+          readOnly: true
+        pending:
+          type: integer
+          readOnly: true
+        queued:
+          type: integer
+          readOnly: true
+          description: Awaiting admission.
+        use:
+          type: object
+          additionalProperties:
+            type: number
+            format: double
+          readOnly: true
+          description: Percent requested.
+        live:
+          type: boolean
+          readOnly: true
+          description: If so, `live/` below has the connection.
+        created:
+          type: string
+          format: date-time
+          readOnly: true
+    PatchedLink:
+      type: object
+      properties:
+        fresh:
+          type: boolean
+          readOnly: true
+        seen:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          readOnly: true
+          description: When Restow's copy last matched the cluster.
+        staleness:
+          type: string
+          readOnly: true
+          description: Why it is not fresh.
+        scheduler:
+          description: The schedulerName whose pods Restow binds. With none, it binds
+            nothing.
+          oneOf:
+          - type: string
+            maxLength: 63
+            pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+          - type: string
+            maxLength: 0
+        not_binding:
+          type: string
+          readOnly: true
+          description: Why Restow binds no pod now, though it is a scheduler.
+        allow_evictions:
+          type: boolean
+        paused:
+          type: string
+          readOnly: true
+        halted:
+          type: boolean
+          readOnly: true
+        windows:
+          type: array
+          items:
+            type: string
+          description: Such as Mon-Fri 22:00-06:00. With none, any time.
+          maxItems: 50
+        time_zone:
+          type: string
+          description: Of the windows.
+          maxLength: 64
+        per_hour:
+          type: integer
+          maximum: 100000
+          minimum: 0
+          description: The most evictions in any hour, over all runs.
+        at_once:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          description: The most replacements that are awaited together.
+        ready_seconds:
+          type: integer
+          maximum: 86400
+          minimum: 1
+          description: A replacement that is not ready by then has failed.
+        halt_after:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          description: So many failed replacements in a day halt all evictions.
+        rest_seconds:
+          type: integer
+          maximum: 2592000
+          minimum: 0
+          description: How long an owner is left alone after a miss.
+    PatchedPriorityBody:
+      type: object
+      properties:
+        priority:
+          type: integer
+          maximum: 2147483647
+          minimum: -2147483648
+    PendingSummarySchema:
+      type: object
+      properties:
+        kind:
+          type: string
+        apiVersion:
+          type: string
+        metadata:
+          type: object
+          additionalProperties: {}
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/PendingWorkloadSchema'
+        total:
+          type: integer
+      required:
+      - apiVersion
+      - items
+      - kind
+      - metadata
+      - total
+    PendingWorkloadSchema:
+      type: object
+      properties:
+        metadata:
+          type: object
+          additionalProperties: {}
+        priority:
+          type: integer
+        localQueueName:
+          type: string
+        positionInClusterQueue:
+          type: integer
+        positionInLocalQueue:
+          type: integer
+        message:
+          type: string
+        blockedBy:
+          type: array
+          items:
+            $ref: '#/components/schemas/BlockerSchema'
+        canNeverFit:
+          type: boolean
+        ahead:
+          $ref: '#/components/schemas/AheadSchema'
+      required:
+      - ahead
+      - blockedBy
+      - canNeverFit
+      - localQueueName
+      - message
+      - metadata
+      - positionInClusterQueue
+      - positionInLocalQueue
+      - priority
+    Pipeline:
+      type: object
+      description: A pipeline's own keys, as in its file, and these.
+      properties:
+        name:
+          type: string
+        domain:
+          type: string
+        revision:
+          type: integer
+        author:
+          type: string
+        saved:
+          type: string
+          format: date-time
+        status:
+          allOf:
+          - $ref: '#/components/schemas/Status'
+          readOnly: true
+      required:
+      - author
+      - domain
+      - name
+      - revision
+      - saved
+      - status
+    PipelineSpec:
+      additionalProperties: false
+      properties:
+        apiVersion:
+          const: restow/v1
+          default: restow/v1
+          title: Apiversion
+          type: string
+        kind:
+          const: Pipeline
+          default: Pipeline
+          title: Kind
+          type: string
+        name:
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$
+          title: Name
+          type: string
+        domain:
+          default: kubernetes
+          title: Domain
+          type: string
+        description:
+          default: ''
+          maxLength: 2000
+          title: Description
+          type: string
+        aggregation:
+          allOf:
+          - $ref: '#/components/schemas/AggregationEnum'
+          default: sum
+          title: Aggregation
+        filters:
+          default: []
+          items:
+            $ref: '#/components/schemas/StepSpec'
+          maxItems: 100
+          title: Filters
+          type: array
+        weighers:
+          default: []
+          items:
+            $ref: '#/components/schemas/WeigherSpec'
+          maxItems: 100
+          title: Weighers
+          type: array
+        detectors:
+          default: []
+          items:
+            $ref: '#/components/schemas/DetectorSpec'
+          maxItems: 100
+          title: Detectors
+          type: array
+        limits:
+          anyOf:
+          - $ref: '#/components/schemas/Limits'
+          - type: 'null'
+          default: null
+        protections:
+          additionalProperties: true
+          default: {}
+          description: As the domain's own schema describes them.
+          title: Protections
+          type: object
+        hostSelector:
+          default: ''
+          description: Look only at hosts with these labels.
+          title: Hostselector
+          type: string
+        schedule:
+          anyOf:
+          - $ref: '#/components/schemas/Schedule'
+          - type: 'null'
+          default: null
+      required:
+      - name
+      title: PipelineSpec
+      type: object
+    PlanSchema:
+      type: object
+      properties:
+        evictions:
+          type: array
+          items:
+            $ref: '#/components/schemas/Eviction'
+        spared:
+          type: array
+          items:
+            $ref: '#/components/schemas/Spared'
+        left_out:
+          type: object
+          additionalProperties:
+            type: string
+          description: By detector.
+        notes:
+          type: array
+          items:
+            type: string
+        simulation:
+          type:
+          - object
+          - 'null'
+          additionalProperties: {}
+      required:
+      - evictions
+      - left_out
+      - notes
+      - simulation
+      - spared
+    QueueSchema:
+      type: object
+      properties:
+        name:
+          type: string
+        cohort:
+          type:
+          - string
+          - 'null'
+        strategy:
+          type: string
+        active:
+          type: boolean
+        message:
+          type:
+          - string
+          - 'null'
+          description: Why it is not active.
+        pending:
+          type: integer
+        admitted:
+          type: integer
+        not_modelled:
+          type: array
+          items:
+            type: string
+        quotas:
+          type: array
+          items:
+            $ref: '#/components/schemas/QuotaSchema'
+      required:
+      - active
+      - admitted
+      - cohort
+      - message
+      - name
+      - not_modelled
+      - pending
+      - quotas
+      - strategy
+    QueuedSchema:
+      type: object
+      properties:
+        name:
+          type: string
+        state:
+          type: string
+          description: pending or admitted
+        queue:
+          type:
+          - string
+          - 'null'
+        local_queue:
+          type: string
+        priority:
+          type: integer
+        pods:
+          type: integer
+        created:
+          type: string
+          format: date-time
+        requests:
+          type: object
+          additionalProperties:
+            type: string
+          description: Of all its pods together.
+        flavors:
+          type: array
+          items:
+            type: string
+        pending:
+          oneOf:
+          - $ref: '#/components/schemas/PendingWorkloadSchema'
+          - type: 'null'
+          description: Only of a single workload.
+      required:
+      - created
+      - flavors
+      - local_queue
+      - name
+      - pending
+      - pods
+      - priority
+      - queue
+      - requests
+      - state
+    QuotaSchema:
+      type: object
+      properties:
+        flavor:
+          type: string
+        resource:
+          type: string
+        nominal:
+          type: string
+        borrowing_limit:
+          type:
+          - string
+          - 'null'
+        lending_limit:
+          type:
+          - string
+          - 'null'
+        used:
+          type: string
+        borrowed:
+          type: string
+        lent:
+          type: string
+        available:
+          type: string
+        percent:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: Used, of the nominal quota.
+      required:
+      - available
+      - borrowed
+      - borrowing_limit
+      - flavor
+      - lending_limit
+      - lent
+      - nominal
+      - percent
+      - resource
+      - used
+    Ranked:
+      type: object
+      properties:
+        host:
+          type: string
+        total:
+          type: number
+          format: double
+        scores:
+          type: object
+          additionalProperties:
+            type: number
+            format: double
+          description: Weighted, by step.
+        raw:
+          type: object
+          additionalProperties:
+            type: number
+            format: double
+          description: Before normalising and weighting.
+      required:
+      - host
+      - raw
+      - scores
+      - total
+    Rejected:
+      type: object
+      properties:
+        step:
+          type: string
+        reason:
+          type: string
+        host:
+          type: string
+      required:
+      - host
+      - reason
+      - step
+    Revision:
+      type: object
+      description: A pipeline's own keys, as in its file, and these.
+      properties:
+        name:
+          type: string
+        domain:
+          type: string
+        revision:
+          type: integer
+        author:
+          type: string
+        saved:
+          type: string
+          format: date-time
+      required:
+      - author
+      - domain
+      - name
+      - revision
+      - saved
+    Run:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        kind:
+          $ref: '#/components/schemas/RunKind'
+        state:
+          $ref: '#/components/schemas/StateEnum'
+        cluster:
+          type: string
+        pipeline:
+          type: string
+          maxLength: 100
+        dry_run:
+          type: boolean
+        author:
+          type: string
+          maxLength: 150
+        attempt:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: -9223372036854775808
+          format: int64
+        progress:
+          type: object
+          additionalProperties:
+            type: integer
+          readOnly: true
+        waiting:
+          type: string
+          description: What holds it up, if anything.
+        result:
+          type: object
+          additionalProperties: {}
+        notes:
+          type: array
+          items:
+            type: string
+        error:
+          type: string
+        created:
+          type: string
+          format: date-time
+        started:
+          type:
+          - string
+          - 'null'
+          format: date-time
+        finished:
+          type:
+          - string
+          - 'null'
+          format: date-time
+      required:
+      - author
+      - cluster
+      - id
+      - kind
+      - notes
+      - progress
+      - result
+      - waiting
+    RunKind:
+      enum:
+      - import
+      - placement
+      - descheduling
+      - eviction
+      - compare
+      - capacity
+      - drain
+      - make-room
+      type: string
+      description: |-
+        * `import` - Import
+        * `placement` - Placement
+        * `descheduling` - Descheduling
+        * `eviction` - Eviction
+        * `compare` - Compare
+        * `capacity` - Capacity
+        * `drain` - Drain
+        * `make-room` - Make Room
+    RunRequest:
+      type: object
+      properties:
+        kind:
+          $ref: '#/components/schemas/RunRequestKindEnum'
+        cluster:
+          type: string
+        pipeline:
+          type:
+          - string
+          - 'null'
+          description: Except for descheduling, by default the cluster's `schedulers`
+            choose.
+        dry_run:
+          type:
+          - boolean
+          - 'null'
+          description: Change nothing. By default true for descheduling, false for
+            placement.
+        placement:
+          type:
+          - string
+          - 'null'
+          description: The pipeline that checks destinations.
+        simulate:
+          type: boolean
+          default: false
+          description: Also compare the detectors, and repeat the cycle.
+        question:
+          type: object
+          additionalProperties: {}
+          description: For the what-if kinds. Its keys differ by kind.
+      required:
+      - cluster
+      - kind
+    RunRequestKindEnum:
+      enum:
+      - placement
+      - descheduling
+      - compare
+      - capacity
+      - drain
+      - make-room
+      type: string
+      description: |-
+        * `placement` - placement
+        * `descheduling` - descheduling
+        * `compare` - compare
+        * `capacity` - capacity
+        * `drain` - drain
+        * `make-room` - make-room
+    SavedSchema:
+      type: object
+      properties:
+        objects:
+          type: array
+          items:
+            type: object
+            additionalProperties: {}
+        notes:
+          type: array
+          items:
+            type: string
+      required:
+      - notes
+      - objects
+    Saving:
+      type: object
+      properties:
+        pipeline:
+          type: string
+          description: As the answer calls it. By default, the best.
+        name:
+          type: string
+          description: To save it as a new pipeline.
+    Schedule:
+      additionalProperties: false
+      properties:
+        cron:
+          description: Five fields, as in a crontab.
+          title: Cron
+          type: string
+        timeZone:
+          default: UTC
+          description: An IANA name, such as Europe/Berlin.
+          title: Timezone
+          type: string
+        clusters:
+          items:
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$
+            type: string
+          minItems: 1
+          title: Clusters
+          type: array
+        autoApply:
+          default: false
+          description: Apply scheduled plans without waiting for approval.
+          title: Autoapply
+          type: boolean
+      required:
+      - cron
+      - clusters
+      title: Schedule
+      type: object
+    Source:
+      type: object
+      properties:
+        url:
+          type: string
+          maxLength: 500
+          pattern: ^https?://[^\s/@?#]+(/[^\s?#]*)?$
+        queries:
+          type: object
+          additionalProperties:
+            type: string
+          description: An instant query for each column.
+        host_label:
+          type: string
+          default: node
+          description: A port is cut off.
+          maxLength: 100
+        workload_labels:
+          type: array
+          items:
+            type: string
+          description: 'For a table of workloads: labels to join with slashes, such
+            as namespace and pod.'
+        cluster:
+          type: string
+          default: ''
+          description: The one that it serves.
+          maxLength: 100
+        every_seconds:
+          type: integer
+          maximum: 86400
+          minimum: 2
+          default: 60
+        max_age_seconds:
+          type: integer
+          maximum: 1000000000
+          minimum: 1
+          default: 600
+        tried:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          readOnly: true
+        error:
+          type: string
+          readOnly: true
+          description: Why the last try failed, if it did.
+      required:
+      - error
+      - queries
+      - tried
+      - url
+    SourceEnum:
+      enum:
+      - placement
+      - binding
+      - advice
+      - reconstruction
+      type: string
+      description: |-
+        * `placement` - placement
+        * `binding` - binding
+        * `advice` - advice
+        * `reconstruction` - reconstruction
+    Spared:
+      type: object
+      properties:
+        workload:
+          type: string
+        host:
+          type: string
+        intent:
+          type: string
+        detectors:
+          type: array
+          items:
+            type: string
+        reasons:
+          type: object
+          additionalProperties:
+            type: string
+          description: By detector.
+        held_by:
+          type: string
+        reason:
+          type: string
+      required:
+      - detectors
+      - held_by
+      - host
+      - intent
+      - reason
+      - reasons
+      - workload
+    StateEnum:
+      enum:
+      - queued
+      - running
+      - succeeded
+      - failed
+      - cancelled
+      type: string
+      description: |-
+        * `queued` - Queued
+        * `running` - Running
+        * `succeeded` - Succeeded
+        * `failed` - Failed
+        * `cancelled` - Cancelled
+    Status:
+      type: object
+      properties:
+        conditions:
+          type: array
+          items:
+            $ref: '#/components/schemas/Condition'
+        steps:
+          type: array
+          items:
+            $ref: '#/components/schemas/StepStatus'
+      required:
+      - conditions
+      - steps
+    Step:
+      type: object
+      properties:
+        name:
+          type: string
+        kinds:
+          type: array
+          items:
+            type: string
+        domain:
+          type:
+          - string
+          - 'null'
+          description: Null if it serves every domain.
+        description:
+          type: string
+        schema:
+          type: object
+          additionalProperties: {}
+          description: The JSON Schema of its params.
+      required:
+      - description
+      - domain
+      - kinds
+      - name
+      - schema
+    StepSpec:
+      additionalProperties: false
+      properties:
+        name:
+          description: A step from the catalogue.
+          title: Name
+          type: string
+        id:
+          default: ''
+          description: What outputs call it; by default its name.
+          pattern: ^[\w ./:+-]{0,100}$
+          title: Id
+          type: string
+        params:
+          additionalProperties: true
+          default: {}
+          description: As the step's own schema describes them.
+          title: Params
+          type: object
+      required:
+      - name
+      title: StepSpec
+      type: object
+    StepStatus:
+      type: object
+      properties:
+        name:
+          type: string
+        kind:
+          type: string
+        ready:
+          type: boolean
+        message:
+          type: string
+      required:
+      - kind
+      - message
+      - name
+      - ready
+    SubmittedSchema:
+      type: object
+      properties:
+        workloads:
+          type: array
+          items:
+            $ref: '#/components/schemas/QueuedSchema'
+        notes:
+          type: array
+          items:
+            type: string
+      required:
+      - notes
+      - workloads
+    Suggestion:
+      type: object
+      properties:
+        change:
+          type: string
+        host:
+          type: string
+      required:
+      - change
+      - host
+    WeigherSpec:
+      additionalProperties: false
+      properties:
+        name:
+          description: A step from the catalogue.
+          title: Name
+          type: string
+        id:
+          default: ''
+          description: What outputs call it; by default its name.
+          pattern: ^[\w ./:+-]{0,100}$
+          title: Id
+          type: string
+        params:
+          additionalProperties: true
+          default: {}
+          description: As the step's own schema describes them.
+          title: Params
+          type: object
+        multiplier:
+          anyOf:
+          - type: integer
+          - type: number
+          description: Negative inverts the weigher.
+          title: Multiplier
+      required:
+      - name
+      title: WeigherSpec
+      type: object
+    WhyNot:
+      type: object
+      properties:
+        workload:
+          type: string
+        host:
+          type:
+          - string
+          - 'null'
+        evicted:
+          type: boolean
+        held_by:
+          type:
+          - string
+          - 'null'
+        reason:
+          type: string
+        detectors:
+          type: object
+          additionalProperties:
+            type: string
+          description: By detector.
+      required:
+      - detectors
+      - evicted
+      - held_by
+      - host
+      - reason
+      - workload
+    Workload:
+      type: object
+      properties:
+        name:
+          type: string
+        host:
+          type:
+          - string
+          - 'null'
+        priority:
+          type: integer
+        scheduler:
+          type: string
+        requests:
+          type: object
+          additionalProperties:
+            type: string
+      required:
+      - host
+      - name
+      - priority
+      - requests
+      - scheduler
+  securitySchemes:
+    cookieAuth:
+      type: apiKey
+      in: cookie
+      name: sessionid
+    token:
+      type: http
+      scheme: bearer
