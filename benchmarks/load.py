@@ -19,7 +19,7 @@ import httpx
 import numpy as np
 
 from restow.domains.kubernetes.synthetic import SyntheticCluster, as_list
-from tests.support.builders import pod
+from tests.support.builders import dumped, pod
 from tests.support.compose import composed
 from tests.support.programs import descendants
 from tests.support.queues import flavor, queue, queued
@@ -53,16 +53,15 @@ def traffic(server: Server, nodes: int) -> dict[str, tuple[int, Call]]:
     def run(**body: object) -> httpx.Response:
         return api.post("runs/", json={"cluster": "c", **body})
 
-    def small(draw: random.Random, cpu: str = "10m") -> dict:
-        return pod(f"p{draw.randrange(500)}", cpu)
+    def small(draw: random.Random) -> dict:
+        return pod(f"p{draw.getrandbits(48)}", "999" if draw.random() < 0.05 else "10m", namespace="passing")
+
+    def turn_over(draw: random.Random) -> httpx.Response:
+        """A dump of that namespace, which replaces all its pods by new pending ones."""
+        return api.post("clusters/c/import/?replace=true", json=dumped(*(small(draw) for _ in range(100))))
 
     return {
-        "place": (
-            200,
-            lambda draw: api.post(
-                "clusters/c/place/", json=small(draw, "999" if draw.random() < 0.1 else "10m")
-            ),
-        ),
+        "place": (200, lambda draw: api.post("clusters/c/place/", json=small(draw))),
         "extender": (
             200,
             lambda draw: api.post(
@@ -81,13 +80,7 @@ def traffic(server: Server, nodes: int) -> dict[str, tuple[int, Call]]:
             ),
         ),
         "metrics": (5, lambda draw: api.get(f"{server.url}/metrics")),
-        "import": (
-            5,
-            lambda draw: api.post(
-                "clusters/c/import/",
-                json=[pod(f"p{n}", f"{draw.randrange(10, 20)}m") for n in draw.sample(range(500), 300)],
-            ),
-        ),
+        "import": (3, turn_over),
         "placement run": (3, lambda draw: run(kind="placement")),
         "descheduling run": (1, lambda draw: run(kind="descheduling", pipeline="relieve")),
         "drain run": (1, lambda draw: run(kind="drain", question={"hosts": draw.sample(hosts, 3)})),

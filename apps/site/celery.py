@@ -5,6 +5,7 @@ from celery import Celery
 from kombu.exceptions import KombuError
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "apps.site.settings")
+os.environ.setdefault("CELERY_SKIP_CHECKS", "1")  # they would load every view
 
 app = Celery("restow")
 app.config_from_object("django.conf:settings", namespace="CELERY")
