@@ -87,14 +87,21 @@ def traffic(server: Server, nodes: int) -> dict[str, tuple[int, Call]]:
     }
 
 
-def megabytes(server: Server) -> float:
-    """Of all Restow's processes, with shared pages counted once."""
-    parts = getattr(server, "parts", {"all": server})
-    roots, total = [part.process.pid for name, part in parts.items() if name not in ("database", "broker")], 0
-    for pid in (*roots, *(child for root in roots for child in descendants(root))):
-        with suppress(OSError):
-            total += int(re.findall(r"Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[0])
-    return total / 1024
+def megabytes(server: Server) -> dict[str, int]:
+    """By part, with shared pages counted once."""
+    parts = {
+        name: part
+        for name, part in getattr(server, "parts", {"all": server}).items()
+        if name not in ("database", "broker")
+    }
+    sizes = Counter[str]()
+    for name, part in parts.items():
+        for pid in (part.process.pid, *descendants(part.process.pid)):
+            with suppress(OSError):
+                sizes[name] += (
+                    int(re.findall(r"Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[0]) // 1024
+                )
+    return sizes
 
 
 def main() -> None:
@@ -122,7 +129,7 @@ def main() -> None:
             clients, memory = pool.map(client, range(options.clients)), []
             for _ in range(options.minutes):
                 time.sleep(60)
-                memory.append(round(megabytes(server)))
+                memory.append(megabytes(server))
             list(clients)
         time.sleep(10)
         runs = {
@@ -133,7 +140,9 @@ def main() -> None:
         print(
             f"{name:18} {len(own) / 60 / options.minutes:7.1f} a second, median {np.median(own):5.0f} ms, p99 {np.percentile(own, 99):5.0f} ms"
         )
-    print(f"Statuses: {dict(statuses)}. Runs left: {runs}. MB by the minute: {memory}")
+    print(f"Statuses: {dict(statuses)}. Runs left: {runs}")
+    for part in memory[0]:
+        print(f"MB of the {part}, by the minute: {[each[part] for each in memory]}")
 
 
 if __name__ == "__main__":

@@ -83,7 +83,8 @@ def compare(
 def capacity(
     files: Files,
     workloads: Annotated[
-        list[str] | None, typer.Argument(help="By default, all that are pending. Several make a mix.")
+        list[str] | None,
+        typer.Argument(help="By default those of manifests, or else all pending. Several make a mix."),
     ] = None,
     pipeline: PipelineFile = None,
     add: Annotated[

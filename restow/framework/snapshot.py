@@ -117,6 +117,11 @@ class Workload:
         return ""
 
     @property
+    def is_draft(self) -> bool:
+        """Whether it comes from a manifest, and not from the cluster itself."""
+        return False
+
+    @property
     def owner(self) -> str:
         """Equal for the replicas of one thing, and for their replacements."""
         return self.name

@@ -3,7 +3,7 @@ from copy import copy
 from itertools import product
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from restow.framework import Change, InputError
@@ -218,6 +218,7 @@ def fewest_moves(loads, wanted, most=3):
     ),
     st.integers(3, 8),
 )
+@example([[1, 4], [1, 4]], 5)
 def test_no_fewer_moves_would_make_room(loads, wanted):
     scene = scene_of(*gpu_hosts(*loads), record("Workload", "big", gpu=wanted))
 

@@ -160,6 +160,10 @@ class PodWorkload(Workload):
         return f"{self.pod.metadata.uid} {self.created}"
 
     @property
+    def is_draft(self) -> bool:
+        return not self.pod.metadata.uid
+
+    @property
     def owner(self) -> str:
         owner = self.shape.owner
         return f"{owner.kind} {self.namespace}/{owner.name}" if owner else self.name

@@ -23,7 +23,7 @@ Add = Callable[[Workload, int, int], None]
 
 class CapacityQuestion(StepParams):
     workloads: list[str] = Field(
-        default=[], description="By default, all that are pending. Several make a mix."
+        default=[], description="By default those of manifests, or else all pending. Several make a mix."
     )
     add: dict[str, Annotated[int, Field(ge=1, le=10_000)]] = Field(
         default={}, max_length=20, description="So many more hosts like each of these."
@@ -32,8 +32,8 @@ class CapacityQuestion(StepParams):
 
 
 def capacity(scene: Scene, question: CapacityQuestion) -> Report:
-    placer = scene.placer()
-    mix = list(map(placer.find, question.workloads)) or scene.cluster.pending()
+    named, pending = list(map(scene.placer().find, question.workloads)), scene.cluster.pending()
+    mix = named or [each for each in pending if each.is_draft] or pending
     if not mix:
         raise InputError("name a workload, or give the manifest of one: nothing is pending")
     mix = [_waiting(each) for each in (mix[:1] if len({each.signature for each in mix}) == 1 else mix)]

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from restow.framework import Candidate, InputError, Mask, StepParams, Workload
+from restow.framework.queueing import Gang, Queueing
 from restow.runtime.descheduling.plan import Plan
 from restow.runtime.descheduling.reports import report_on
 from restow.runtime.placement import Placer, Report
@@ -65,21 +66,31 @@ def make_room(scene: Scene, question: RoomQuestion) -> tuple[Report, Plan]:
 
 def _members(placer: Placer, name: str) -> tuple[str, list[Workload]]:
     cluster, queueing = placer.cluster, placer.cluster.queueing
-    for gang in queueing.gangs.values() if queueing and name not in cluster.workloads else ():
-        if queueing and gang.flavors is None and name in (gang.name, gang.name.partition("/")[2]):
-            obstacle = queueing.obstacle(gang)
-            if obstacle or not (flavors := next(choices(queueing, queueing.queues[gang.queue], gang), None)):
-                raise InputError(
-                    f"no move would help {gang.name}: {obstacle.message if obstacle else 'it lacks quota'}"
-                )
-            return gang.name, [
-                each
-                for part, own in zip(gang.parts, flavors, strict=True)
-                for each in queueing.members(gang, part, own)
-            ]
+    if queueing and name not in cluster.workloads and (gang := _waiting_gang(queueing, name)):
+        obstacle = queueing.obstacle(gang)
+        if obstacle or not (flavors := next(choices(queueing, queueing.queues[gang.queue], gang), None)):
+            raise InputError(
+                f"no move would help {gang.name}: {obstacle.message if obstacle else 'it lacks quota'}"
+            )
+        parts = zip(gang.parts, flavors, strict=True)
+        return gang.name, [each for part, own in parts for each in queueing.members(gang, part, own)]
     if (workload := placer.find(name)).host:
         raise InputError(f"{workload.name} already runs on {workload.host}")
     return workload.name, [cluster.effective(workload)]
+
+
+def _waiting_gang(queueing: Queueing, name: str) -> Gang | None:
+    """By its name in the queue or by that of its Job, with or without the namespace."""
+    namespace, _, own = name.rpartition("/")
+    ends = tuple(f"{namespace}/{prefix}{own}" for prefix in ("", "job-", "pod-"))
+    found = [
+        gang
+        for gang in queueing.gangs.values()
+        if gang.flavors is None and (gang.name in ends if namespace else gang.name.endswith(ends))
+    ]
+    if found[1:]:
+        raise InputError(f"'{name}' could be {', '.join(gang.name for gang in found[:5])}")
+    return found[0] if found else None
 
 
 class _Search:
@@ -142,7 +153,7 @@ class _Search:
             yield None
             return
         before, allowed = len(self.plan.evictions), ~closed
-        for _ in range(DESTINATIONS if names[1:] else 1):
+        for _ in range(DESTINATIONS if names[1:] or closed.sum() > 1 else 1):
             if not self._move(names[0], allowed):
                 break
             allowed = allowed & (
@@ -150,6 +161,12 @@ class _Search:
             )
             yield from self._move_all(names[1:], spare, closed)
             self.plan.undo(before)
+        for row in (
+            np.flatnonzero(closed).tolist() if closed.sum() > 1 else ()
+        ):  # in exchange for a larger one
+            if self._move(names[0], self._cluster.all_rows == row):
+                yield from self._move_all(names[1:], spare, closed)
+                self.plan.undo(before)
         for row in self._room_for(self._cluster.workloads[names[0]], spare, closed) if spare else ():
             made = len(self.plan.evictions)
             if self._move(names[0], self._cluster.all_rows == row):
