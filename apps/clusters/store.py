@@ -19,6 +19,7 @@ from django.utils import timezone
 from apps.clusters.models import Checkpoint, Cluster, LogEntry
 from apps.site.blobs import pack, unpack
 from apps.site.errors import ConflictError
+from apps.site.memory import collect_if_grown
 from apps.site.sql import execute
 from restow.framework import Change, RestowError, Scores, Snapshot
 from restow.runtime.clusters import apply, rebuilt
@@ -202,6 +203,7 @@ def keep_warm() -> NoReturn:
                     pass
         except (Error, RestowError):  # which a request will report
             connection.close()
+        collect_if_grown()
         time.sleep(1)
 
 

@@ -7,6 +7,8 @@ from django.apps import apps
 from django.db import close_old_connections
 from django.utils.module_loading import module_has_submodule
 
+from apps.site.memory import collect_if_grown
+
 TICK_SECONDS = 2
 
 
@@ -18,3 +20,4 @@ def tick() -> None:
                 import_module(f"{config.name}.tasks").tick()
             except Exception:  # the database or the broker may be away, and the next tick must come
                 logging.getLogger(__name__).exception("The tick of %s failed.", config.name)
+    collect_if_grown()

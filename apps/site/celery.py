@@ -2,7 +2,10 @@ import logging
 import os
 
 from celery import Celery
+from celery.signals import task_postrun
 from kombu.exceptions import KombuError
+
+from apps.site.memory import collect_if_grown
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "apps.site.settings")
 os.environ.setdefault("CELERY_SKIP_CHECKS", "1")  # they would load every view
@@ -10,6 +13,11 @@ os.environ.setdefault("CELERY_SKIP_CHECKS", "1")  # they would load every view
 app = Celery("restow")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks()
+
+
+@task_postrun.connect  # type: ignore[untyped-decorator]
+def _after_each_task(**_: object) -> None:
+    collect_if_grown()
 
 
 def send_task(name: str, *args: object) -> None:

@@ -9,6 +9,7 @@ from django.db import Error, connection
 from apps.live.following import attend
 from apps.live.models import Link
 from apps.operations.health import start_pulse
+from apps.site.memory import collect_if_grown
 
 
 class Command(BaseCommand):
@@ -21,6 +22,7 @@ class Command(BaseCommand):
             signal.signal(number, lambda *_: stopping.set())
         start_pulse("watcher")
         while not stopping.wait(0.5):
+            collect_if_grown()
             try:
                 for pk in Link.objects.values_list("pk", flat=True):
                     if pk not in threads or not threads[pk].is_alive():
