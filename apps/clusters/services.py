@@ -23,8 +23,8 @@ from apps.site.problems import validated
 from apps.site.queries import by_name
 from apps.site.sql import one
 from restow.framework import Change, Document, InputError, Inventory, Problem, Reading, Snapshot
-from restow.framework.snapshot import DEFAULT_SCHEDULER
 from restow.framework.spec import NAME_PATTERN
+from restow.framework.workload import DEFAULT_SCHEDULER
 from restow.runtime.clusters import merge, read_cluster, rebuilt
 from restow.runtime.registry import find_domain
 

@@ -21,7 +21,7 @@ from apps.runs.leases import Lease
 from apps.runs.models import Kind, Run
 from apps.site.blobs import pack
 from restow.framework import Change, Hold, InputError, PipelineSpec, Problem, Snapshot
-from restow.framework.snapshot import DEFAULT_SCHEDULER
+from restow.framework.workload import DEFAULT_SCHEDULER
 from restow.runtime.clusters import rebuilt
 from restow.runtime.descheduling import plan as engine
 from restow.runtime.descheduling.pipeline import DetectorPipeline

@@ -10,7 +10,7 @@ from restow.cli.inputs import Ready, read_inputs, read_pipeline_file, save_clust
 from restow.cli.options import Files, Format, Output, Save, SkipUnknown
 from restow.cli.output import print_json, print_notes, print_table, print_text
 from restow.framework import InputError
-from restow.framework.snapshot import DEFAULT_SCHEDULER
+from restow.framework.workload import DEFAULT_SCHEDULER
 from restow.runtime.descheduling.pipeline import DetectorPipeline
 from restow.runtime.descheduling.reports import explain_staying, report_on
 from restow.runtime.descheduling.simulation import simulate

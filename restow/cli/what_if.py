@@ -10,7 +10,7 @@ from restow.cli.inputs import Inputs, Ready, read_inputs, read_pipeline_file, sa
 from restow.cli.options import Files, Format, Output, PipelineFile, Save, SkipUnknown, Strict
 from restow.cli.output import print_json, print_notes, print_table, print_text
 from restow.framework import Conversion, InputError, validate
-from restow.framework.snapshot import DEFAULT_SCHEDULER
+from restow.framework.workload import DEFAULT_SCHEDULER
 from restow.runtime.placement import ANY_SCHEDULER, Report
 from restow.runtime.specs import common_domain
 from restow.runtime.what_if import capacity as capacities

@@ -18,9 +18,11 @@ from restow.framework.eviction import (
 )
 from restow.framework.knowledge import Knowledge
 from restow.framework.params import StepParams, validate
-from restow.framework.snapshot import Change, Inventory, Key, Record, Snapshot, Workload
+from restow.framework.records import Change, Inventory, Key, Record
+from restow.framework.snapshot import Snapshot
 from restow.framework.spec import DetectorSpec, PipelineSpec, StepSpec, WeigherSpec
 from restow.framework.steps import Context, Filter, Objection, Reads, Remedy, Step, Weigher
+from restow.framework.workload import Workload
 
 __all__ = [
     "NO_DESTINATION",

@@ -9,7 +9,8 @@ from restow.framework.documents import Document
 from restow.framework.errors import InputError
 from restow.framework.eviction import EvictionRules
 from restow.framework.live import Connection
-from restow.framework.snapshot import Change, Inventory, Key, R, Record, Snapshot
+from restow.framework.records import Change, Inventory, Key, R, Record
+from restow.framework.snapshot import Snapshot
 from restow.framework.spec import PipelineSpec, WeigherSpec
 
 
@@ -42,9 +43,7 @@ class Domain(ABC):
     queue_kinds: ClassVar[
         tuple[str, ...]
     ] = ()  # records that define queues, which Restow keeps even for a live cluster
-    fresh_seconds: ClassVar[float] = (
-        15  # how far behind a live cluster Restow's copy may be, and still be acted on
-    )
+    fresh_seconds: ClassVar[float] = 15  # how far a copy may lag its live cluster and still be acted on
     cortex_name: ClassVar[str] = ""  # its `schedulingDomain` in Cortex
     cortex_steps: ClassVar[Mapping[str, str]] = {}  # where Cortex has other names; an empty one does nothing
     eviction_rules: ClassVar[type[EvictionRules[Any, Any]]]

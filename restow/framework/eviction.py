@@ -11,8 +11,10 @@ from pydantic import Field
 
 from restow.framework.arrays import Mask, Rows
 from restow.framework.params import StepParams
-from restow.framework.snapshot import Record, Snapshot, W, Workload
+from restow.framework.records import Record
+from restow.framework.snapshot import Snapshot
 from restow.framework.steps import C, Step
+from restow.framework.workload import W, Workload
 
 C_co = TypeVar("C_co", bound=Snapshot[Any], covariant=True)
 
@@ -128,12 +130,8 @@ class EvictionRules(ABC, Generic[C, W]):
     """A domain's part in one plan."""
 
     Protections: ClassVar[type[Protections]] = Protections
-    for_draining: ClassVar[
-        dict[str, Any]
-    ] = {}  # protections that let go of whatever would be recreated unharmed
-    migrates: ClassVar[bool] = (
-        False  # a workload goes as it is to the host that Restow names, and is not replaced
-    )
+    for_draining: ClassVar[dict[str, Any]] = {}  # protections that let go of all that is recreated unharmed
+    migrates: ClassVar[bool] = False  # a workload goes as it is to the named host, and is not replaced
 
     def __init__(self, cluster: C, now: datetime, checked: bool) -> None:
         self.cluster, self.now, self.checked = cluster, now, checked

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from typing import Any, NamedTuple, TypeAlias
 
 from restow.framework.errors import RestowError
-from restow.framework.snapshot import Key, Record
+from restow.framework.records import Key, Record
 
 
 class LiveError(RestowError):

@@ -10,7 +10,8 @@ from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
 from restow.framework.quota import Pair, Pool
-from restow.framework.snapshot import Change, Record, Workload
+from restow.framework.records import Change, Record
+from restow.framework.workload import Workload
 
 Flavors: TypeAlias = dict[str, str]  # by resource
 

@@ -1,161 +1,20 @@
 """A cluster in memory: its records, its hosts as columns, and its workloads."""
 
 from abc import ABC, abstractmethod
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, KeysView, Mapping
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic
 
-import msgspec
 import numpy as np
 
 from restow.framework.arrays import Amounts, Mask, Rows
+from restow.framework.records import Inventory, Record
+from restow.framework.workload import Demand, Migration, W, demand_of
 
 if TYPE_CHECKING:
     from restow.framework.queueing import Queueing
-
-Key: TypeAlias = tuple[str, str]  # kind, and name within the kind
-
-DEFAULT_SCHEDULER = "default-scheduler"
-
-
-class Record(msgspec.Struct, tag_field="kind", tag=True, omit_defaults=True, gc=False):
-    """A stored object. Its fields are the allow-list: whatever else a file holds is never decoded."""
-
-    @property
-    def kind(self) -> str:
-        return type(self).__name__
-
-    @property
-    def full_name(self) -> str:
-        raise NotImplementedError
-
-    @property
-    def namespace(self) -> str:
-        return ""
-
-    @property
-    def key(self) -> Key:
-        return self.kind, self.full_name
-
-
-R = TypeVar("R", bound=Record)
-
-
-@dataclass
-class Change(Generic[R]):
-    """One step in a cluster's history: records removed, then records put, then workloads assigned."""
-
-    remove: list[Key] = field(default_factory=list)
-    put: list[R] = field(default_factory=list)
-    assign: list[tuple[str, str | None]] = field(default_factory=list)
-
-    def __bool__(self) -> bool:
-        return bool(self.remove or self.put or self.assign)
-
-
-class Inventory:
-    """Records by kind and name, in the order of their arrival."""
-
-    def __init__(self, records: Iterable[Record] = ()) -> None:
-        self._kinds: defaultdict[str, dict[str, Any]] = defaultdict(dict)
-        for record in records:
-            self.put(record)
-
-    def put(self, record: Record) -> None:
-        self._kinds[record.kind][record.full_name] = record
-
-    def discard(self, key: Key) -> None:
-        self._kinds[key[0]].pop(key[1], None)
-
-    def update(self, changed: Mapping[Key, Record | None]) -> None:
-        for key, record in changed.items():
-            if record is None:
-                self.discard(key)
-            else:
-                self.put(record)
-
-    def names(self, kind: str) -> KeysView[str]:
-        return self._kinds[kind].keys()
-
-    def get(self, key: Key) -> Record | None:
-        return self._kinds[key[0]].get(key[1])
-
-    def of(self, kind: type[R]) -> dict[str, R]:
-        return self._kinds[kind.__name__]
-
-    def counts(self) -> dict[str, int]:
-        return {kind: len(records) for kind, records in sorted(self._kinds.items()) if records}
-
-    def __len__(self) -> int:
-        return sum(map(len, self._kinds.values()))
-
-    def __iter__(self) -> Iterator[Record]:
-        for _, records in sorted(self._kinds.items()):
-            yield from records.values()
-
-
-@dataclass(slots=True, eq=False, kw_only=True)
-class Workload:
-    name: str
-    host: str | None
-    signature: Hashable  # equal for workloads that every step treats alike
-    requests: dict[str, int]  # by resource, in the units of the snapshot's columns
-    namespace: str = ""
-    priority: int = 0
-    created: float = float("inf")  # seconds since the epoch; what is not yet created comes last
-    scheduler: str = DEFAULT_SCHEDULER
-    hold: str | None = None  # why it may not be placed yet
-    cards: tuple[int, ...] = ()  # which of its host's GPUs it is on, in a domain that tells them apart
-    gang: Key | None = None  # what may tie it to a queue; see `Queueing.effective`
-
-    @property
-    def identity(self) -> str:
-        """Differs between this workload and a later one of the same name."""
-        return ""
-
-    @property
-    def is_draft(self) -> bool:
-        """Whether it comes from a manifest, and not from the cluster itself."""
-        return False
-
-    @property
-    def owner(self) -> str:
-        """Equal for the replicas of one thing, and for their replacements."""
-        return self.name
-
-    @property
-    def needs(self) -> Hashable:
-        """What it asks of a host apart from room; see `Snapshot.suiting`."""
-        return None
-
-    @property
-    def lifetime(self) -> tuple[float, float | None] | None:
-        """When it arrives and leaves, in seconds, if it is part of a trace."""
-        return None
-
-    @property
-    def state(self) -> Literal["ready", "unready", "leaving", "unschedulable"]:
-        """What the cluster itself says of it. `unschedulable` is its own scheduler's verdict."""
-        return "ready"
-
-
-W = TypeVar("W", bound=Workload)
-
-
-Demand: TypeAlias = tuple[tuple[tuple[str, int], ...], Hashable]  # requests, and needs
-
-
-def demand_of(workload: Workload) -> Demand:
-    return tuple(workload.requests.items()), workload.needs
-
-
-class Migration(NamedTuple):
-    source: str
-    started: float  # seconds since the epoch, by the cluster's clock
-    state: Literal["running", "completed", "failed"]
 
 
 class Snapshot(ABC, Generic[W]):

@@ -14,7 +14,8 @@ from restow.framework.arrays import Amounts, Mask, Rows, Scores
 from restow.framework.errors import NotReadyError
 from restow.framework.knowledge import Knowledge
 from restow.framework.params import StepParams
-from restow.framework.snapshot import Snapshot, W, Workload
+from restow.framework.snapshot import Snapshot
+from restow.framework.workload import W, Workload
 
 C = TypeVar("C", bound=Snapshot[Any])
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from restow.framework import Context, Reads, Rows, Scores, Snapshot, Weigher, Workload
-from restow.framework.snapshot import Demand, demand_of
+from restow.framework.workload import Demand, demand_of
 from restow.steps.gpu_mix import CARD, RISK, Mix, cards_of
 
 MAX_SHAPES = 200

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from restow.framework import Amounts, Scores, Snapshot
-from restow.framework.snapshot import Demand
+from restow.framework.workload import Demand
 
 CARD = 1000
 STOP = 0.1  # the weight of nothing more coming to a card, against 1 for all workloads of the mix

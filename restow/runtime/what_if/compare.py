@@ -10,11 +10,11 @@ from typing import Annotated, Any, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from restow.framework import InputError, PipelineSpec, Snapshot, StepParams, Workload, suggest
-from restow.framework.snapshot import demand_of
+from restow.framework import InputError, PipelineSpec, StepParams, Workload, suggest
 from restow.runtime.placement import Report
 from restow.runtime.specs import require_purpose
-from restow.runtime.what_if.scene import Scene, use_of
+from restow.runtime.what_if.measures import measure
+from restow.runtime.what_if.scene import Scene
 
 MAX_TRIALS = 200
 MAX_CHANGES = 1000  # that are listed for each pipeline
@@ -90,14 +90,10 @@ def trial(
                 hosts[workload.name] = placer.decide(workload).host
             assign(workload, hosts[workload.name] if sign > 0 else None)
             if number == busiest:
-                measures = _measure(scene, workloads)
+                measures = measure(scene, workloads)
             if number % (len(events) // SAMPLES + 1) == 0:
-                course.append(
-                    (
-                        len(hosts),
-                        int(np.any([column > 0 for column in cluster.requested.values()], axis=0).sum()),
-                    )
-                )
+                in_use = np.any([column > 0 for column in cluster.requested.values()], axis=0)
+                course.append((len(hosts), int(in_use.sum())))
     placed = sum(map(bool, hosts.values()))
     notes = [
         f"{spec.name}: left out {state}." for state in next(iter(placer.pipelines.values())).readiness.unready
@@ -195,49 +191,6 @@ def _events(workloads: list[Workload]) -> list[tuple[Workload, int]]:
         if departure is not None:
             timed.append((max(departure, arrival), 0 if departure > arrival else 2, each, -1))
     return [event[2:] for event in sorted(timed, key=lambda event: event[:2])]
-
-
-def _measure(scene: Scene, arrivals: list[Workload]) -> Report:
-    cluster, use = scene.cluster, use_of(scene.cluster)
-    rules = scene.domain.eviction_rules(cluster, scene.now, True)
-    tenanted = {
-        each.host for each in cluster.workloads.values() if each.host and not rules.stays_with_host(each)
-    }
-    shares = {
-        name: 100 * cluster.requested[name][own > 0] / own[own > 0]
-        for name, own in cluster.allocatable.items()
-        if name in use
-    }
-    return {
-        "hosts_in_use": len(tenanted),
-        "use": use,
-        "imbalance": {name: round(float(share.std()), 2) for name, share in shares.items()},
-        "stranded": _stranded(cluster, arrivals, list(use)),
-    }
-
-
-def _stranded(cluster: Snapshot[Any], arrivals: list[Workload], resources: list[str]) -> dict[str, float]:
-    """Percent of each resource that is free, but out of reach of the average arrival that asks for it."""
-    free = {name: (cluster.allocatable[name] - cluster.requested[name]).clip(min=0) for name in resources}
-    cards, lost, askers = cluster.free_cards(cluster.all_rows), Counter[str](), Counter[str]()
-    for (requests, needs), count in Counter(map(demand_of, arrivals)).most_common(200):
-        fits, usable = cluster.suiting(needs), dict(free)
-        for name, amount in requests:
-            if name == cluster.gpu:
-                usable[name] = (
-                    (cards * (cards >= min(1000 * amount // cluster.card, 1000))).sum(axis=1)
-                    * cluster.card
-                    // 1000
-                )
-            fits = fits & (usable.get(name, 0) >= amount)
-        for name in free.keys() & dict(requests):
-            lost[name] += count * int(free[name].sum() - usable[name][fits].sum())
-            askers[name] += count
-    return {
-        name: round(100 * lost[name] / askers[name] / float(cluster.allocatable[name].sum(dtype=float)), 2)
-        for name in resources
-        if askers[name]
-    }
 
 
 def _mean(values: list[Any]) -> Any:

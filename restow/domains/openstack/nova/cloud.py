@@ -20,7 +20,7 @@ from restow.domains.openstack.nova.records import (
     ServerGroup,
 )
 from restow.framework import Amounts, Interned, Inventory, Mask, Scores, Snapshot, Workload
-from restow.framework.snapshot import Migration
+from restow.framework.workload import Migration
 
 RESOURCES: tuple[Resource, ...] = ("cpu", "memory", "disk")
 # The parts of the inventory that a step may require

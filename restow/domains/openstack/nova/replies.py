@@ -77,9 +77,8 @@ class Aggregate(msgspec.Struct):
 
 
 class _Rules(msgspec.Struct):
-    max_server_per_host: Size | Annotated[str, msgspec.Meta(pattern=r"^\d{1,9}$")] = (
-        1  # text, in a RequestSpec
-    )
+    # A RequestSpec has it as text.
+    max_server_per_host: Size | Annotated[str, msgspec.Meta(pattern=r"^\d{1,9}$")] = 1
 
 
 class ServerGroup(msgspec.Struct):

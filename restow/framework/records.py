@@ -1,0 +1,86 @@
+"""What is stored of a cluster: its records, and the changes to them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, KeysView, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeAlias, TypeVar
+
+import msgspec
+
+Key: TypeAlias = tuple[str, str]  # kind, and name within the kind
+
+
+class Record(msgspec.Struct, tag_field="kind", tag=True, omit_defaults=True, gc=False):
+    """A stored object. Its fields are the allow-list: whatever else a file holds is never decoded."""
+
+    @property
+    def kind(self) -> str:
+        return type(self).__name__
+
+    @property
+    def full_name(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def namespace(self) -> str:
+        return ""
+
+    @property
+    def key(self) -> Key:
+        return self.kind, self.full_name
+
+
+R = TypeVar("R", bound=Record)
+
+
+@dataclass
+class Change(Generic[R]):
+    """One step in a cluster's history: records removed, then records put, then workloads assigned."""
+
+    remove: list[Key] = field(default_factory=list)
+    put: list[R] = field(default_factory=list)
+    assign: list[tuple[str, str | None]] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.remove or self.put or self.assign)
+
+
+class Inventory:
+    """Records by kind and name, in the order of their arrival."""
+
+    def __init__(self, records: Iterable[Record] = ()) -> None:
+        self._kinds: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+        for record in records:
+            self.put(record)
+
+    def put(self, record: Record) -> None:
+        self._kinds[record.kind][record.full_name] = record
+
+    def discard(self, key: Key) -> None:
+        self._kinds[key[0]].pop(key[1], None)
+
+    def update(self, changed: Mapping[Key, Record | None]) -> None:
+        for key, record in changed.items():
+            if record is None:
+                self.discard(key)
+            else:
+                self.put(record)
+
+    def names(self, kind: str) -> KeysView[str]:
+        return self._kinds[kind].keys()
+
+    def get(self, key: Key) -> Record | None:
+        return self._kinds[key[0]].get(key[1])
+
+    def of(self, kind: type[R]) -> dict[str, R]:
+        return self._kinds[kind.__name__]
+
+    def counts(self) -> dict[str, int]:
+        return {kind: len(records) for kind, records in sorted(self._kinds.items()) if records}
+
+    def __len__(self) -> int:
+        return sum(map(len, self._kinds.values()))
+
+    def __iter__(self) -> Iterator[Record]:
+        for _, records in sorted(self._kinds.items()):
+            yield from records.values()

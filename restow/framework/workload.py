@@ -1,0 +1,70 @@
+"""A workload as steps see it, in any domain."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias, TypeVar
+
+from restow.framework.records import Key
+
+DEFAULT_SCHEDULER = "default-scheduler"
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Workload:
+    name: str
+    host: str | None
+    signature: Hashable  # equal for workloads that every step treats alike
+    requests: dict[str, int]  # by resource, in the units of the snapshot's columns
+    namespace: str = ""
+    priority: int = 0
+    created: float = float("inf")  # seconds since the epoch; what is not yet created comes last
+    scheduler: str = DEFAULT_SCHEDULER
+    hold: str | None = None  # why it may not be placed yet
+    cards: tuple[int, ...] = ()  # which of its host's GPUs it is on, in a domain that tells them apart
+    gang: Key | None = None  # what may tie it to a queue; see `Queueing.effective`
+
+    @property
+    def identity(self) -> str:
+        """Differs between this workload and a later one of the same name."""
+        return ""
+
+    @property
+    def is_draft(self) -> bool:
+        """Whether it comes from a manifest, and not from the cluster itself."""
+        return False
+
+    @property
+    def owner(self) -> str:
+        """Equal for the replicas of one thing, and for their replacements."""
+        return self.name
+
+    @property
+    def needs(self) -> Hashable:
+        """What it asks of a host apart from room; see `Snapshot.suiting`."""
+        return None
+
+    @property
+    def lifetime(self) -> tuple[float, float | None] | None:
+        """When it arrives and leaves, in seconds, if it is part of a trace."""
+        return None
+
+    @property
+    def state(self) -> Literal["ready", "unready", "leaving", "unschedulable"]:
+        """What the cluster itself says of it. `unschedulable` is its own scheduler's verdict."""
+        return "ready"
+
+
+W = TypeVar("W", bound=Workload)
+
+
+Demand: TypeAlias = tuple[tuple[tuple[str, int], ...], Hashable]  # requests, and needs
+
+
+def demand_of(workload: Workload) -> Demand:
+    return tuple(workload.requests.items()), workload.needs
+
+
+class Migration(NamedTuple):
+    source: str
+    started: float  # seconds since the epoch, by the cluster's clock
+    state: Literal["running", "completed", "failed"]

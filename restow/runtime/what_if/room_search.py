@@ -1,0 +1,162 @@
+"""The search for the fewest moves that make room."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from copy import copy
+from itertools import accumulate, combinations, islice
+
+import numpy as np
+
+from restow.framework import Candidate, Mask, Workload
+from restow.runtime.what_if.scene import Scene
+
+MAX_MOVES = 30  # for each pod
+MAX_CHECKS = 3000  # runs of the pipeline, for each pod
+MAX_SETS = 300  # of one size, on one host
+DESTINATIONS = 3  # that are tried for each move
+IN_THE_WAY = "it is in the way"
+
+
+class RoomSearch:
+    """Deepens by the number of moves. A moved workload may need room made for it in turn.
+
+    The generators yield with their moves made, and take them back when they go on.
+    """
+
+    def __init__(self, scene: Scene, protections: dict[str, object]) -> None:
+        self._cluster = scene.cluster
+        self._planner = scene.planner(scene.vacating("make-room", protections, hosts=["-"]))
+        self.plan, watchers = self._planner.begin()
+        assert self._planner.placer
+        self.placer, self._watcher, self._steered = self._planner.placer, watchers[0], scene.history.steered
+        self._checks, self.exhaustive = 0, True
+        self._fewest: dict[object, list[tuple[int, int]]] = {}
+
+    def settle(self, members: Sequence[Workload]) -> tuple[dict[str, str], str | None]:
+        """A host for each member, or none and why."""
+        hosts = {}
+        with ExitStack() as stack:
+            for member in members:
+                decision = self.placer.decide(member)
+                host = decision.host or (None if decision.refusal else self._clear_a_host(member))
+                if not host:
+                    return {}, decision.message
+                (placed := copy(member)).host = hosts[member.name] = host
+                stack.enter_context(self._cluster.supposing(present=[placed]))
+        return hosts, None
+
+    def pinned(self, workload: Workload, host: str | None) -> str:
+        return str(host) if self._steered is None or workload.scheduler in self._steered else ""
+
+    def _clear_a_host(self, workload: Workload) -> str | None:
+        self._checks, self._fewest = 0, {}
+        for most in range(1, MAX_MOVES + 1):
+            for row in self._room_for(workload, most, closed=self._cluster.all_rows < 0):
+                return self._cluster.names[row]
+        return None
+
+    def _room_for(self, workload: Workload, most: int, closed: Mask) -> Iterator[int]:
+        for least, row in self._promising(workload):
+            if least > most:
+                return
+            only = self._cluster.all_rows == row
+            for leaving in () if closed[row] else self._sets(workload, row, only, least, most):
+                for _ in self._move_all(leaving, most - len(leaving), closed | only):
+                    if self._fits(workload, only):
+                        yield row
+            if self._checks > MAX_CHECKS:
+                self.exhaustive = False
+                return
+
+    def _move_all(self, names: Sequence[str], spare: int, closed: Mask) -> Iterator[None]:
+        if not names:
+            yield None
+            return
+        name, rows, before = names[0], self._cluster.all_rows, len(self.plan.evictions)
+        allowed, nested = ~closed, closed.sum() > 1
+        for _ in range(DESTINATIONS if names[1:] or nested else 1):
+            if not self._move(name, allowed):
+                break
+            allowed = allowed & (rows != self._cluster.row_of[str(self.plan.evictions[name].destination)])
+            yield from self._move_all(names[1:], spare, closed)
+            self.plan.undo(before)
+        for row in np.flatnonzero(closed).tolist() if nested else ():  # in exchange for a larger one
+            if self._move(name, rows == row):
+                yield from self._move_all(names[1:], spare, closed)
+                self.plan.undo(before)
+        for row in self._room_for(self._cluster.workloads[name], spare, closed) if spare else ():
+            made = len(self.plan.evictions)
+            if self._move(name, rows == row):
+                yield from self._move_all(names[1:], spare - (made - before), closed)
+                self.plan.undo(made)
+
+    def _move(self, name: str, hosts: Mask) -> bool:
+        self._checks += 1
+        before, workload = len(self.plan.evictions), self._cluster.workloads[name]
+        if self._checks <= MAX_CHECKS:
+            self._propose(Candidate(workload, IN_THE_WAY, cures=hosts.__getitem__, directed=True))
+        return len(self.plan.evictions) > before
+
+    def _propose(self, candidate: Candidate) -> None:
+        self._planner.consider(self.plan, self._watcher, [candidate], [], None)
+
+    def _fits(self, workload: Workload, only: Mask) -> bool:
+        self._checks += 1
+        pipeline = self.placer.pipeline_for(workload)
+        return bool(pipeline and pipeline.decide(workload, among=only).host)
+
+    def _sets(self, workload: Workload, row: int, only: Mask, least: int, most: int) -> Iterator[list[str]]:
+        """The residents whose leaving would do, the largest first, and none that is the like of an earlier set."""
+        lacking, seen = self._lacking(workload, row), set()
+        residents = sorted(
+            self._movable(row),
+            key=lambda each: -sum(each.requests.get(name, 0) / amount for name, amount in lacking.items()),
+        )
+        for size in range(least, min(most, len(residents)) + 1):
+            for tried, some in enumerate(islice(combinations(residents, size), MAX_SETS + 1)):
+                self.exhaustive &= tried < MAX_SETS
+                enough = all(
+                    sum(each.requests.get(name, 0) for each in some) >= amount
+                    for name, amount in lacking.items()
+                )
+                if (
+                    enough
+                    and self._checks <= MAX_CHECKS
+                    and (key := tuple((each.signature, each.cards) for each in some)) not in seen
+                ):
+                    seen.add(key)
+                    with self._cluster.supposing(gone=some):
+                        helps = self._fits(workload, only)
+                    if helps:
+                        yield [each.name for each in some]
+
+    def _promising(self, workload: Workload) -> list[tuple[int, int]]:
+        """Hosts with the fewest moves that their resources alone call for, the lowest first."""
+        if workload.signature not in self._fewest:
+            suiting, found = self.placer.suiting(workload), []
+            for row in np.flatnonzero(suiting).tolist() if suiting is not None else ():
+                least, residents = 1, self.plan.residents[self._cluster.names[row]].values()
+                for name, amount in self._lacking(workload, row).items():
+                    sizes = sorted((each.requests.get(name, 0) for each in residents), reverse=True)
+                    enough = (n for n, freed in enumerate(accumulate(sizes), 1) if freed >= amount)
+                    least = max(least, next(enough, MAX_MOVES + 1))
+                found.append((least, row))
+            self._fewest[workload.signature] = sorted(found)
+        return self._fewest[workload.signature]
+
+    def _lacking(self, workload: Workload, row: int) -> dict[str, int]:
+        have, used = self._cluster.allocatable, self._cluster.requested
+        short = {
+            name: amount - (int(have[name][row] - used[name][row]) if name in have else 0)
+            for name, amount in workload.requests.items()
+        }
+        return {name: amount for name, amount in short.items() if amount > 0}
+
+    def _movable(self, row: int) -> Iterator[Workload]:
+        view = self._watcher.view
+        for each in view.on(row):
+            if not (view.stays_with_host(each) or view.taken(each)):
+                if view.held(each):
+                    self._propose(Candidate(each, IN_THE_WAY))  # so that the plan names it as a blocker
+                else:
+                    yield each
