@@ -141,7 +141,7 @@ def reading(cluster: Cluster) -> Iterator[State]:
         edits = (state := slot.at(cluster, cluster.version)).snapshot.edits
         try:
             yield state
-        except BaseException:
+        except Exception:  # not GeneratorExit: a generator that is closed has ended in good order
             if state.snapshot.edits != edits:
                 slot.state = None  # the caller may not have undone what it tried
             raise

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from django.conf import settings
@@ -21,6 +21,7 @@ def web_command(host: str, port: int, workers: int = 1) -> list[str]:
     return [
         *(*_PYTHON, "gunicorn", "apps.site.wsgi", f"--bind={address(host, port)}", f"--workers={workers}"),
         *("--worker-class=gthread", "--threads=8", "--timeout=300", "--graceful-timeout=3"),
+        "--keep-alive=95",  # longer than clients keep theirs, or a request could meet a closing connection
         *("--no-control-socket", "--log-level=warning", f"--chdir={settings.RESTOW_HOME}"),
     ]
 
@@ -54,14 +55,15 @@ class Supervisor:
             _kill_group(self._children[name])
             self._children[name] = _spawn(self._commands[name])
 
-    def stop(self) -> None:
+    def stop(self, is_idle: Callable[[str], bool]) -> None:
+        """Those that are idle are not waited for: Celery takes seconds to end even then."""
         # Only the main processes are asked: Celery hangs if its whole group gets SIGTERM.
         for child in self._children.values():
             child.terminate()
         deadline = time.monotonic() + STOP_SECONDS
-        for child in self._children.values():
-            with suppress(subprocess.TimeoutExpired):
-                child.wait(max(0, deadline - time.monotonic()))
+        for name, child in self._children.items():
+            while child.poll() is None and time.monotonic() < deadline and not is_idle(name):
+                time.sleep(0.05)
             _kill_group(child)
 
 

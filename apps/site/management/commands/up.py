@@ -6,9 +6,10 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, call_command
-from django.db import connection
+from django.db import Error, connection
 
 from apps.operations.health import start_pulse
+from apps.runs.models import Run, RunState
 from apps.runs.ticking import TICK_SECONDS, tick
 from apps.site.processes import Supervisor, address, watcher_command, web_command, worker_command
 from apps.site.startup import check_exposure
@@ -58,7 +59,14 @@ class Command(BaseCommand):
                 supervisor.revive()
                 tick()
         finally:
-            supervisor.stop()
+            supervisor.stop(_is_idle)
+
+
+def _is_idle(name: str) -> bool:
+    try:
+        return name == "worker" and not Run.objects.filter(state=RunState.RUNNING).exists()
+    except Error:
+        return True
 
 
 def _check_port(host: str, port: int) -> None:
