@@ -4063,14 +4063,8 @@ components:
           type:
           - integer
           - 'null'
-          maximum: 9223372036854775807
-          minimum: -9223372036854775808
-          format: int64
         wave:
           type: integer
-          maximum: 9223372036854775807
-          minimum: -9223372036854775808
-          format: int64
         detectors:
           type: array
           items:
@@ -4121,6 +4115,7 @@ components:
       - cluster
       - destination
       - detectors
+      - group
       - host
       - id
       - intent
@@ -4130,6 +4125,7 @@ components:
       - reasons
       - revision
       - run
+      - wave
       - workload
     EvictionOutcome:
       enum:
@@ -5186,9 +5182,6 @@ components:
           maxLength: 150
         attempt:
           type: integer
-          maximum: 9223372036854775807
-          minimum: -9223372036854775808
-          format: int64
         progress:
           type: object
           additionalProperties:
@@ -5220,6 +5213,7 @@ components:
           - 'null'
           format: date-time
       required:
+      - attempt
       - author
       - cluster
       - id

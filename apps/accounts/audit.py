@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
@@ -12,8 +13,11 @@ from django.contrib.auth.signals import user_logged_in, user_login_failed
 from django.db import transaction
 from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
 
 from apps.accounts.models import AuditEntry, User
+
+FAILURES_APART = timedelta(minutes=1)  # so that a stranger cannot fill the log
 
 _request: ContextVar[HttpRequest | None] = ContextVar("request", default=None)
 
@@ -39,10 +43,14 @@ def record(action: str, target: str, detail: str = "", actor: str = "") -> None:
         "action": action,
         "target": target[:600],
         "detail": detail[:2000],
-        "address": request.META.get("REMOTE_ADDR", "") if request else "",
+        "address": _address(request),
     }
     entry = AuditEntry.objects.create(**fields)
     transaction.on_commit(partial(logging.getLogger(__name__).info, "%s", entry, extra=fields))
+
+
+def _address(request: HttpRequest | None) -> str:
+    return request.META.get("REMOTE_ADDR", "") if request else ""
 
 
 def _shell_user() -> str:
@@ -60,4 +68,7 @@ def _logged_in(user: User, **_: Any) -> None:
 def _failed(credentials: dict[str, Any], **_: Any) -> None:
     """A name that no user has may be a password, typed into the wrong field."""
     if user := User.objects.filter(username=credentials.get("username")).first():
-        record("failed to log in", f"user {user}", actor="anonymous")
+        entry = {"action": "failed to log in", "target": f"user {user}"}
+        recent = AuditEntry.objects.filter(**entry, at__gt=timezone.now() - FAILURES_APART)
+        if not recent.filter(address=_address(_request.get())).exists():
+            record(**entry, actor="anonymous")

@@ -16,6 +16,8 @@ class EvictionSerializer(serializers.ModelSerializer[Eviction]):
     revision = serializers.IntegerField(source="revision.number")
     destination = serializers.SerializerMethodField(help_text="As planned.")
     actual_destination = serializers.SerializerMethodField()
+    group = serializers.IntegerField(allow_null=True)  # the model's would show one database's range
+    wave = serializers.IntegerField()
     detectors = serializers.ListField(source="reasons", child=serializers.CharField())
     reasons = _texts()
     reason = serializers.CharField()

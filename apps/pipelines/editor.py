@@ -23,7 +23,7 @@ from apps.pipelines.preview import preview as compare
 from apps.site.errors import StaleError
 from restow.framework import InputError, PipelineSpec, Problem, RestowError, read_documents
 from restow.runtime.ready import READY, ready_pipeline
-from restow.runtime.registry import catalogue, find_domain
+from restow.runtime.registry import catalogue, find_domain, schema_of
 from restow.runtime.specs import parse_pipeline, warnings_on
 from restow.runtime.writing import as_yaml
 
@@ -53,8 +53,8 @@ def page(request: HttpRequest, name: str | None = None) -> HttpResponse:
         "name": name or "",
         "revision": source.number if source and name else 0,
         "steps": [step for step in catalogue() if step["domain"] in (None, domain.name)],
-        "pipelineSchema": PipelineSpec.model_json_schema(),
-        "protectionsSchema": domain.eviction_rules.Protections.model_json_schema(),
+        "pipelineSchema": schema_of(PipelineSpec),
+        "protectionsSchema": schema_of(domain.eviction_rules.Protections),
     }
     context = {"name": name, "settings": settings, "clusters": Cluster.objects.filter(domain=domain.name)}
     return render(request, "pipelines/editor.html", context)

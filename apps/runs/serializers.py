@@ -8,6 +8,7 @@ from apps.site.queries import StrictKeys
 
 class RunSerializer(serializers.ModelSerializer[Run]):
     cluster = serializers.CharField(source="cluster.name")
+    attempt = serializers.IntegerField()  # the model's would show one database's range
     progress = serializers.SerializerMethodField()
     waiting = serializers.CharField(
         source="waits_for", allow_blank=True, help_text="What holds it up, if anything."

@@ -7,6 +7,8 @@ from functools import cache
 from importlib.metadata import entry_points
 from typing import Any, Literal, TypeAlias, TypeVar
 
+from pydantic import BaseModel
+
 from restow.framework import Detector, Domain, Filter, InputError, Problem, Step, Weigher, suggest
 
 StepKind: TypeAlias = Literal["filter", "weigher", "detector"]
@@ -56,10 +58,15 @@ def catalogue() -> list[dict[str, Any]]:
             "kinds": kinds_of(step),
             "domain": step.domain,
             "description": inspect.cleandoc(step.__doc__ or ""),
-            "schema": step.Params.model_json_schema(),
+            "schema": schema_of(step.Params),
         }
         for step in steps()
     ]
+
+
+@cache
+def schema_of(model: type[BaseModel]) -> dict[str, Any]:
+    return model.model_json_schema()
 
 
 @cache

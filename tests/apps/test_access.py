@@ -61,7 +61,7 @@ def test_every_route_lets_in_those_whose_role_allows_it_and_nobody_else(browser_
     headers = {} if role == "anybody" else {"Authorization": f"Bearer {Token.issue(role, role, **scope)}"}
     walked, wrong = list(paths(get_resolver().url_patterns)), []
     person = browser_as(role) if role in RANKS[1:] else Client()
-    cookies = dict(person.cookies)
+    program, cookies = Client(headers=headers), dict(person.cookies)
 
     for path in walked:
         for_programs = re.match(r"/(api/(v1|schema)|extender|scheduler|metrics)", path)
@@ -70,7 +70,7 @@ def test_every_route_lets_in_those_whose_role_allows_it_and_nobody_else(browser_
             allowed = least in ("anybody", role) or (role in RANKS and least in RANKS[: RANKS.index(role)])
             person.cookies.load({key: each.value for key, each in cookies.items()})
             with transaction.atomic(), CaptureQueriesContext(connection) as queries:
-                response = (Client(headers=headers) if for_programs else person).generic(method, path)
+                response = (program if for_programs else person).generic(method, path)
                 transaction.set_rollback(True)
             refused = response.status_code in (401, 403) or response.get("Location", "").startswith(
                 "/accounts/login/?next"
@@ -94,7 +94,7 @@ def test_the_audit_log_says_who_changed_approved_and_logged_in(api_as, browser_a
     operator.call("POST", f"runs/{plan}/approve/", {})
     admin.call("DELETE", "clusters/demo-cloud/")
     browser_as("admin").post("/access/tokens/", {"name": "ci", "role": "viewer", "days": 7})
-    for name in ("admin", "my-secret-password"):
+    for name in ("admin", "my-secret-password", "admin"):
         Client().post("/accounts/login/", {"username": name, "password": "wrong"})
 
     entries = [each for each in reversed(admin.read("audit/")["results"]) if each["id"] > before]
