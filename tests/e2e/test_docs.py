@@ -12,6 +12,8 @@ from playwright.sync_api import expect
 from tests.support.programs import RESTOW, ROOT, program, restow, running, wait_for
 from tests.support.server import Server
 
+pytestmark = pytest.mark.any_database
+
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # These need a cluster, which `tests/live` has, or a Docker engine; or they are how this test itself is run.
 ELSEWHERE = re.compile(r"(kubectl|docker|make|python3|restow connect| +--from-literal) ")

@@ -4,6 +4,8 @@ from playwright.sync_api import expect
 from tests.support.browser import faults_of
 from tests.support.pages import every_page
 
+pytestmark = pytest.mark.any_database
+
 DESKTOP, PHONE = {"width": 1280, "height": 900}, {"width": 375, "height": 750}
 
 

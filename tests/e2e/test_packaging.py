@@ -14,6 +14,8 @@ from tests.support.builders import node, pod
 from tests.support.programs import ROOT
 from tests.support.server import restow_up
 
+pytestmark = pytest.mark.any_database
+
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):

@@ -8,8 +8,8 @@ WORKLOADS = "workload,gpu,host,movable\nbig,4,,\n" + "".join(
 
 
 def test_room_is_made_in_a_cluster_from_spreadsheets(page, server):
-    server.load("lab", HOSTS, WORKLOADS.encode(), domain="generic")
-    page.goto("/clusters/lab/workload/?name=big")
+    server.load("gpus", HOSTS, WORKLOADS.encode(), domain="generic")
+    page.goto("/clusters/gpus/workload/?name=big")
 
     page.get_by_role("link", name="Make room").click()
     page.get_by_role("button", name="Ask").click()
@@ -17,7 +17,7 @@ def test_room_is_made_in_a_cluster_from_spreadsheets(page, server):
     page.get_by_role("button", name="Approve all").click()
 
     expect(page.get_by_text("2 evicted, 0 skipped")).to_be_visible()
-    placed = server.finish(server.api.post("runs/", json={"kind": "placement", "cluster": "lab"}))
+    placed = server.finish(server.api.post("runs/", json={"kind": "placement", "cluster": "gpus"}))
     assert placed["result"]["placed"] == 1
 
 

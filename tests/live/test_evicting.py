@@ -1,5 +1,4 @@
 import signal
-from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -57,8 +56,8 @@ class Scene:
         rows = self.live.server.results(f"evictions/?cluster={self.live.name}")[::-1]
         return [tuple(row[key] for key in keys) for row in rows]
 
-    def evicted(self):
-        calls = [each for each in self.live.writes("eviction") if each["responseStatus"]["code"] == 201]
+    def evicted(self, code=201):
+        calls = [each for each in self.live.writes("eviction") if each["responseStatus"]["code"] == code]
         return [f"default/{each['objectRef']['name']}" for each in calls]
 
 
@@ -149,9 +148,10 @@ def test_after_kills_in_mid_plan_nothing_is_evicted_twice_or_missing_from_the_hi
             scene.live.server.kill(victim)
 
     assert scene.finish()["result"] == {"evicted": 12, "skipped": 0}
-    assert (
-        Counter(scene.evicted()) == Counter(before) == Counter(name for [name] in scene.history("workload"))
-    )
+    unanswered = set(scene.evicted(504)) - set(scene.evicted())  # its caller was killed in mid-request
+    assert sorted([*scene.evicted(), *unanswered]) == sorted(before)
+    assert sorted(name for [name] in scene.history("workload")) == sorted(before)
+    assert not before & set(scene.live.real_hosts())
     assert set(scene.history("outcome", "landing")) == {("evicted", "ready")}
 
 
@@ -177,12 +177,12 @@ def test_each_brake_holds_an_approved_plan_and_the_cap_spans_runs(scene):
 
 
 def test_a_replacement_that_fails_halts_evictions_and_its_owner_rests(scene):
-    scene.set(app("web", 3), ready_seconds=2)
+    scene.set(app("web", 3), ready_seconds=4)
     scene.nodes.starting = False
 
     scene.approve()
 
-    assert "was not ready after 2 s" in scene.finish()["error"]
+    assert "was not ready after 4 s" in scene.finish()["error"]
     assert (len(scene.evicted()), scene.live.link["halted"]) == (1, True)
     scene.api.post(f"{scene.live.path}live/resume/")
     spared = scene.api.get(f"runs/{scene.plan()['id']}/plan/").json()["spared"]

@@ -58,7 +58,10 @@ def test_a_host_with_no_row_gets_the_worst_weighted_score(weigher, expected):
         ([table(max_age_seconds=1, calm=1)], "expired"),
         ([table()], "has no rows"),
         ([table(calm="high")], "not numeric"),
-        ([Knowledge(name="load", rows=[{"host": "calm", "CPU": 1}])], "did you mean CPU?"),
+        (
+            [Knowledge(name="load", rows=[{"host": "calm", "CPU": 1}], max_age_seconds=1e6)],
+            "did you mean CPU?",
+        ),
     ],
 )
 def test_unusable_knowledge_makes_the_step_not_ready(knowledge, cause):

@@ -71,7 +71,7 @@ def cluster_of(*objects):
     return load_cluster(guess_domain(found), found)[0]
 
 
-def table(name="load", max_age_seconds=600, **cpu):
+def table(name="load", max_age_seconds=86_400, **cpu):
     rows = [{"host": host, "cpu": value} for host, value in cpu.items()]
     return Knowledge(name=name, rows=rows, max_age_seconds=max_age_seconds)
 

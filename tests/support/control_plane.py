@@ -158,6 +158,9 @@ class ControlPlane:
         for kind in ("Job", *list(RESOURCES)[2:]):  # pods last, or a running controller would replace them
             for namespace in {thing["metadata"].get("namespace") for thing in self.list(kind)}:
                 self.delete(address(kind, namespace)).raise_for_status()
+        for pod in self.list("Pod"):  # a Job's wait for its controller
+            self.patch(address_of(pod), {"metadata": {"finalizers": None}})
+        assert not self.list("Pod")
 
     def load(self, things):
         """Create a dumped cluster. Objects get new uids, so pods are told their owners' new ones."""

@@ -41,10 +41,8 @@ def every_page(read, cluster, pipeline, detectors, table):
         "queue-editor": f"/queues/{cluster}/edit/",
         "what-if": "/what-if/",
         **{f"ask-{kind}": f"/what-if/{cluster}/{kind}/" for kind in ("compare", "capacity", "make-room")},
-        **{
-            kind: f"/answers/{first(f'runs/?kind={kind}')['id']}/"
-            for kind in ("compare", "capacity", "drain")
-        },
+        **{kind: f"/answers/{first(f'runs/?kind={kind}')['id']}/" for kind in ("compare", "capacity")},
+        "drain": f"/plans/{first('runs/?kind=drain')['id']}/",
         "runs": "/runs/",
         "run": f"/runs/{pending['run']}/",
         "access": "/access/",
