@@ -57,5 +57,12 @@
   }
 
   const drawAll = () => document.querySelectorAll("[data-chart]").forEach(draw);
-  for (const name of ["DOMContentLoaded", "themechange"]) document.addEventListener(name, drawAll);
+
+  // Plotly is large, so the page's controls must not wait for it.
+  const plotly = Object.assign(document.createElement("script"), { src: document.currentScript.dataset.plotly });
+  plotly.addEventListener("load", () => {
+    drawAll();
+    document.addEventListener("themechange", drawAll);
+  });
+  document.addEventListener("DOMContentLoaded", () => document.head.append(plotly));
 })();

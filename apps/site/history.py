@@ -3,10 +3,12 @@
 import csv
 import io
 from collections.abc import Callable, Iterable, Iterator
+from datetime import UTC, datetime
 from typing import Any
 
 import django_filters
 import msgspec
+from django.core.exceptions import ValidationError
 from django.db.models import F, QuerySet
 from django.db.models.functions import Coalesce
 from django.db.models.lookups import In
@@ -17,6 +19,20 @@ from apps.pipelines.models import Revision
 from restow.framework import InputError, Problem
 
 
+class _UtcField(django_filters.fields.IsoDateTimeField):  # type: ignore[misc]
+    """PostgreSQL refuses some offsets that ISO 8601 allows."""
+
+    def to_python(self, value: str) -> datetime | None:
+        try:
+            return (moment := super().to_python(value)) and moment.astimezone(UTC)  # type: ignore[no-any-return]
+        except OverflowError:
+            raise ValidationError("Enter a time in the years 1 to 9999, UTC.") from None
+
+
+class _TimeFilter(django_filters.IsoDateTimeFilter):  # type: ignore[misc]
+    field_class = _UtcField
+
+
 class HistoryFilter(django_filters.FilterSet):  # type: ignore[misc]
     workload = django_filters.CharFilter(label="Workload")
     cluster = django_filters.CharFilter(method="of_cluster", label="Cluster")
@@ -24,8 +40,8 @@ class HistoryFilter(django_filters.FilterSet):  # type: ignore[misc]
     run = django_filters.NumberFilter(
         method="of_run", min_value=1, max_value=2**62, decimal_places=0, label="Run"
     )
-    since = django_filters.IsoDateTimeFilter("created", "gte", label="Since")
-    until = django_filters.IsoDateTimeFilter("created", "lt", label="Until")
+    since = _TimeFilter("created", "gte", label="Since")
+    until = _TimeFilter("created", "lt", label="Until")
 
     def of_run(self, rows: QuerySet[Any], name: str, run: int) -> QuerySet[Any]:
         return rows.filter(run=int(run)).order_by("id")

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import AwareDatetime, Field, model_validator
+from pydantic import AwareDatetime, Field, field_validator, model_validator
 
 from restow.framework.errors import NotReadyError, suggest
 from restow.framework.params import StepParams
@@ -26,6 +26,13 @@ class Knowledge(StepParams):
     rows: list[dict[str, Any]] = Field(max_length=MAX_ROWS)
     max_age_seconds: float = Field(default=600, gt=0, le=1e9, alias="max_age_seconds")
     measured_at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC), alias="measured_at")
+
+    @field_validator("measured_at")
+    @classmethod
+    def _in_utc(cls, moment: datetime) -> datetime:
+        if not 1 < moment.year < 9000:
+            raise ValueError("must be in the years 2 to 8999")
+        return moment.astimezone(UTC)
 
     @model_validator(mode="after")
     def _check_rows(self) -> Self:

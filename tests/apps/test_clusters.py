@@ -1,5 +1,6 @@
 import gzip
 import json
+from urllib.parse import quote
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -144,3 +145,14 @@ def test_deleting_a_cluster_takes_its_history_along(api):
     api.call("DELETE", "clusters/c/", expect=204)
 
     assert api.read("decisions/")["results"] == api.read("runs/")["results"] == []
+
+
+@pytest.mark.parametrize(
+    ("time", "status"),
+    [("2020-01-01T00:00+17:07", 200), ("2020-01-01T00:00-23:59", 200), ("0001-01-01T00:00+01:00", 400)],
+)
+def test_a_time_may_have_any_offset(api, time, status):
+    for search in ("decisions/?since=", "evictions/?until="):
+        api.call("GET", search + quote(time), expect=status)
+    api.call("PUT", "knowledge/load/", {"rows": []})
+    api.call("PUT", "knowledge/load/", {"rows": [], "measured_at": time}, expect=status)

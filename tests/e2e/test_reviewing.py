@@ -4,9 +4,12 @@ import csv
 import json
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.builders import controller, dumped, node, pod, replicas, taint
+
+pytestmark = pytest.mark.any_database
 
 
 def choose_files(page, cluster, *objects):
@@ -26,6 +29,7 @@ def upload(page, cluster, *objects):
 
 
 def ask(page, label, text):
+    page.wait_for_load_state("domcontentloaded")
     page.get_by_label(label).fill(text)
     page.keyboard.press("Enter")
 

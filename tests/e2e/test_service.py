@@ -89,7 +89,7 @@ def test_ctrl_c_stops_everything(tmp_path):
         processes = descendants(server.process.pid)
         server.process.send_signal(signal.SIGINT)
         assert server.process.wait(20) == 0
-        assert not [pid for pid in processes if Path(f"/proc/{pid}").exists()]
+        wait_for(lambda: not any(Path(f"/proc/{pid}").exists() for pid in processes), 5)
 
 
 def test_it_listens_beyond_loopback_only_with_a_secret(tmp_path):

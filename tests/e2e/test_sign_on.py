@@ -10,6 +10,8 @@ from playwright.sync_api import expect
 from tests.support.provider import CLIENT, SECRET, Provider
 from tests.support.server import restow_up
 
+pytestmark = pytest.mark.any_database
+
 
 @pytest.fixture(scope="module")
 def provider():

@@ -1,4 +1,7 @@
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.any_database
 
 HOSTS = b"Host;GPU\r\nh0;8\r\nh1;8\r\nh2;8\r\n"
 RUNNING = [(0, 4), (0, 2), (0, 1), (1, 4), (1, 2), (2, 4), (2, 2), (2, 1)]

@@ -143,7 +143,7 @@ def test_after_kills_in_mid_plan_nothing_is_evicted_twice_or_missing_from_the_hi
 
     scene.approve()
     for calls, victims in ((2, ["celery"]), (7, ["celery", "watch"])):
-        wait_for(lambda calls=calls: len(scene.evicted()) >= calls, 90, pause=0.002)
+        wait_for(lambda calls=calls: len(scene.evicted()) >= calls, 90, pause=0.01)
         for victim in victims:
             scene.live.server.kill(victim)
 

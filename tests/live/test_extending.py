@@ -9,6 +9,8 @@ from tests.support.builders import node, pod
 from tests.support.control_plane import manifests
 from tests.support.programs import free_port, program, running, wait_for
 
+pytestmark = pytest.mark.any_database
+
 
 @pytest.fixture
 def token(live, plane):

@@ -1,8 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import faults_of
 from tests.support.builders import node, pod
 from tests.support.programs import wait_for
+
+pytestmark = pytest.mark.any_database
 
 
 def test_an_admin_sees_freshness_and_sets_the_brakes(live, plane, page):

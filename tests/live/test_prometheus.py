@@ -7,6 +7,8 @@ import pytest
 
 from tests.support.programs import free_port, program, running, wait_for
 
+pytestmark = pytest.mark.any_database
+
 METRICS = b"""\
 load{node="a",address="a:9100",core="0"} 0.25
 load{node="a",address="a:9100",core="1"} 0.75

@@ -38,6 +38,6 @@ def composed(folder, workers=1, **variables):
                 Daemon([RESTOW, *command], server.log, env=environment, cwd=folder)
             )
         server.process = server.parts["web"].process
-        wait_for(server.answers)
+        wait_for(server.answers, pause=0.2)
         server.api = stack.enter_context(server.client())
         yield server

@@ -103,8 +103,9 @@ class ControlPlane:
 
     def audited(self, name):
         """What the apiserver's audit log has of an account's requests."""
-        events = map(json.loads, (self.folder / "audit.log").read_text().rpartition("\n")[0].splitlines())
-        return [each for each in events if each["user"]["username"] == f"system:serviceaccount:restow:{name}"]
+        lines = (self.folder / "audit.log").read_text().split("\n")[:-1]
+        user = f'"username":"system:serviceaccount:restow:{name}"'
+        return [json.loads(line) for line in lines if user in line]
 
     @contextmanager
     def stopped(self):

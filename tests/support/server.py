@@ -70,7 +70,7 @@ class Server:
 
     def health(self):
         with suppress(httpx.TransportError):
-            return httpx.get(f"{self.url}/readyz", trust_env=False, timeout=30).json()
+            return httpx.get(f"{self.url}/readyz", trust_env=False, timeout=30, verify=False).json()
         return {}
 
     def browser(self):
@@ -99,7 +99,7 @@ def restow_up(folder, *args, restow=RESTOW, **environment):
         server.process = stack.enter_context(
             running(command, server.log, 15, env=server.environment, cwd=folder)
         )
-        wait_for(server.answers)
+        wait_for(server.answers, pause=0.2)
         server.api = stack.enter_context(server.client())
         yield server
 
