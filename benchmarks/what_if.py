@@ -74,9 +74,8 @@ def sweep(workers: int) -> float:
     with tempfile.TemporaryDirectory() as scratch, restow_up(Path(scratch), "--workers", workers) as server:
         server.load("c", json.dumps(as_list(made.objects + pending)).encode())
         start = time.perf_counter()
-        run = server.finish(
-            server.api.post("runs/", json={"kind": "compare", "cluster": "c", "question": question}), 900
-        )
+        started = server.api.post("runs/", json={"kind": "compare", "cluster": "c", "question": question})
+        run = server.finish(started, 900, pause=0.5)
         assert run["state"] == "succeeded", run
         return time.perf_counter() - start
 

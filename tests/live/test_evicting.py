@@ -1,4 +1,4 @@
-import signal
+from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -105,11 +105,10 @@ def test_a_budgets_refusal_is_recorded_as_such(scene):
     scene.set(app("web", 2))
     plan = scene.plan()
     # Restow does not hear of the budget in time, so it is the Eviction API that refuses.
-    scene.live.server.kill("watch", signal.SIGSTOP)
-    scene.plane.create(budget("web", maxUnavailable=0))
-    scene.approve(plan)
-    wait_for(lambda: scene.history("outcome")[0] == ("refused",))
-    scene.live.server.kill("watch", signal.SIGCONT)
+    with scene.live.server.frozen("watch"):
+        scene.plane.create(budget("web", maxUnavailable=0))
+        scene.approve(plan)
+        wait_for(lambda: scene.history("outcome")[0] == ("refused",))
 
     assert scene.finish()["result"] == {"evicted": 0, "skipped": 0, "refused": 2}
     assert all("disruption budget" in detail for [detail] in scene.history("detail"))
@@ -121,16 +120,14 @@ def test_a_pod_that_was_replaced_under_the_same_name_is_not_touched(scene, heard
     scene.set(app("db", 2, "StatefulSet"))
     plan = scene.plan()
     first = scene.api.get(f"runs/{plan['id']}/plan/").json()["evictions"][0]
-    if not heard:
-        scene.live.server.kill("watch", signal.SIGSTOP)
-    scene.plane.delete(address("Pod", *first["workload"].split("/")))
-    new = wait_for(lambda: scene.live.pods().get(first["workload"]))
-    if heard:
-        scene.settle()
+    with nullcontext() if heard else scene.live.server.frozen("watch"):
+        scene.plane.delete(address("Pod", *first["workload"].split("/")))
+        new = wait_for(lambda: scene.live.pods().get(first["workload"]))
+        if heard:
+            scene.settle()
 
-    scene.started = scene.api.post(f"runs/{plan['id']}/approve/", json={"evictions": [first["id"]]})
-    result = scene.finish()["result"]
-    scene.live.server.kill("watch", signal.SIGCONT)
+        scene.started = scene.api.post(f"runs/{plan['id']}/approve/", json={"evictions": [first["id"]]})
+        result = scene.finish()["result"]
 
     assert (result, scene.live.writes()) == ({"evicted": 0, "skipped": 1}, [])
     assert "replaced" in scene.history("detail")[0][0]

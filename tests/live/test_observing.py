@@ -1,6 +1,6 @@
 import json
-import signal
 import subprocess
+from contextlib import ExitStack
 
 import pytest
 
@@ -67,15 +67,15 @@ def test_it_catches_up_after_the_apiserver_or_the_watcher_was_away(live, plane):
     plane.create_all([node("a"), pod("first", on="a"), pod("second", on="a")])
     live.connect()
 
-    with plane.stopped():
-        wait_for(lambda: "does not answer" in live.link["staleness"])
-        live.server.kill("watch", signal.SIGSTOP)
-    # The new apiserver's history will not reach back to where the watch stopped.
-    plane.delete(address("Pod", "default", "first"))
-    with plane.stopped():
-        pass
-    plane.create(pod("third", on="a"))
-    live.server.kill("watch", signal.SIGCONT)
+    with ExitStack() as absence:
+        with plane.stopped():
+            wait_for(lambda: "does not answer" in live.link["staleness"])
+            absence.enter_context(live.server.frozen("watch"))
+        # The new apiserver's history will not reach back to where the watch stopped.
+        plane.delete(address("Pod", "default", "first"))
+        with plane.stopped():
+            pass
+        plane.create(pod("third", on="a"))
     wait_for(lambda: set(live.hosts()) == {"default/second", "default/third"} and live.link["fresh"])
 
     live.server.kill("watch")

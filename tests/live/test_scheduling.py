@@ -1,4 +1,3 @@
-import signal
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -79,13 +78,12 @@ def test_500_mixed_pods_are_bound_within_capacity_and_their_rules(live, plane, t
             other.command("connect", "same", "--kubeconfig", live.kubeconfig, "--schedule", "restow")
             wait_for(lambda: "holds the Lease" in other.api.get("clusters/same/live/").json()["not_binding"])
         stack.enter_context(ThreadPoolExecutor(1)).submit(plane.create_all, pods, with_status=False)
-        if trial in ("killed", "two watchers"):
-            wait_for(lambda: len(live.writes("binding")) >= 150)
-            server.kill("watch", signal.SIGKILL if trial == "killed" else signal.SIGSTOP)
-            assert bound() < 500
-        wait_for(lambda: bound() == 500, 120, pause=0.5)
-        if trial == "two watchers":  # the first wakes up in mid-batch, believing that it still leads
-            server.kill("watch", signal.SIGCONT)
+        with ExitStack() as outage:  # after which the first watcher wakes up, believing that it still leads
+            if trial in ("killed", "two watchers"):
+                wait_for(lambda: len(live.writes("binding")) >= 150)
+                server.kill("watch") if trial == "killed" else outage.enter_context(server.frozen("watch"))
+                assert bound() < 500
+            wait_for(lambda: bound() == 500, pause=0.5)
         if trial == "two installations":
             assert not [each for each in other.results("decisions/") if each["source"] == "binding"]
         live.catch_up()

@@ -11,7 +11,7 @@ import pytest
 from restow.domains.kubernetes.synthetic import as_list
 from tests.support.builders import controller, node, pod
 from tests.support.compose import SECRETS, compose_config, composed
-from tests.support.programs import wait_for
+from tests.support.programs import RESTOW, running, wait_for
 from tests.support.server import restow_up
 
 NODES, PODS = 100, 4000
@@ -134,6 +134,20 @@ def test_a_task_that_is_delivered_again_does_nothing(compose):
     assert len(everything(compose, "decisions/?cluster=twice")) == PODS
 
 
+def test_a_process_that_hangs_in_a_transaction_loses_its_lock(compose, tmp_path):
+    compose.load("held", node("n"))
+    hang = """
+from apps.clusters import services, store
+with store.writing(services.find_cluster("held")):
+    print("locked", flush=True)
+    __import__("time").sleep(300)
+"""
+    with running([RESTOW, "manage", "shell", "-c", hang], log := tmp_path / "log", env=compose.environment):
+        wait_for(lambda: "locked" in log.read_text())
+
+        assert compose.api.post("clusters/held/place/", json=pod("p"), timeout=30).status_code == 201
+
+
 @pytest.mark.parametrize(
     ("part", "status", "said", "waiting"),
     [
@@ -166,7 +180,7 @@ def test_readyz_the_dashboard_and_a_run_say_what_is_down(compose, part, status, 
 
 @pytest.mark.parametrize("setting", ["compose", "up"])
 def test_sixteen_clients_and_four_workers_never_overfill_a_host(tmp_path, setting):
-    running = [pod(f"old-{n}-{m}", "9", on=f"n{n}") for n in range(40) for m in range(10)]
+    old = [pod(f"old-{n}-{m}", "9", on=f"n{n}") for n in range(40) for m in range(10)]
     embedded = {"DATABASE_URL": "", "REDIS_URL": ""}
     with (
         composed(tmp_path, workers=4)
@@ -175,9 +189,7 @@ def test_sixteen_clients_and_four_workers_never_overfill_a_host(tmp_path, settin
     ):
         server.load(
             "c",
-            as_list(
-                [*(node(f"n{n}", "100") for n in range(40)), *running, controller("web", 2000, cpu="500m")]
-            ),
+            as_list([*(node(f"n{n}", "100") for n in range(40)), *old, controller("web", 2000, cpu="500m")]),
         )
 
         def client(number):

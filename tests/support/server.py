@@ -3,8 +3,10 @@
 import os
 import secrets
 import signal
+import sqlite3
 import subprocess
-from contextlib import ExitStack, contextmanager, suppress
+import time
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -33,7 +35,7 @@ class Server:
         headers = {"Authorization": f"Bearer {token}"}
         return httpx.Client(base_url=f"{self.url}/api/v1/", headers=headers, timeout=120, trust_env=False)
 
-    def finish(self, response, seconds=120):
+    def finish(self, response, seconds=120, pause=0.1):
         """The run that a request started, once it has ended."""
         assert response.status_code == 202, response.text
 
@@ -41,7 +43,7 @@ class Server:
             run = self.api.get(f"runs/{response.json()['id']}/").json()
             return run["state"] not in ("queued", "running") and run
 
-        return wait_for(ended, seconds, pause=0.1)
+        return wait_for(ended, seconds, pause)
 
     def load(self, cluster, *files, domain="kubernetes"):
         self.api.post("clusters/", json={"name": cluster, "domain": domain}).raise_for_status()
@@ -60,6 +62,36 @@ class Server:
         assert pids
         for pid in pids:
             os.kill(pid, how)
+
+    @contextmanager
+    def frozen(self, word):
+        """Between two of its transactions, so that the other processes go on at once."""
+
+        def caught_outside():
+            self.kill(word, signal.SIGSTOP)
+            time.sleep(0.05)
+            if locked := self._is_locked():
+                self.kill(word, signal.SIGCONT)
+            return not locked
+
+        wait_for(caught_outside, pause=0.003)
+        try:
+            yield
+        finally:
+            self.kill(word, signal.SIGCONT)
+
+    def _is_locked(self):
+        if url := self.environment["DATABASE_URL"]:
+            busy = "datname = current_database() AND pid <> pg_backend_pid() AND state <> 'idle'"
+            with psycopg.connect(url) as database:
+                return database.execute(f"SELECT FROM pg_stat_activity WHERE {busy}").rowcount
+        with (
+            suppress(sqlite3.OperationalError),
+            closing(sqlite3.connect(self.home / "restow.sqlite3", 0)) as database,
+        ):
+            database.execute("BEGIN IMMEDIATE")
+            return False
+        return True
 
     def results(self, path):
         return self.api.get(f"{path}{'&' if '?' in path else '?'}limit=1000").json()["results"]
