@@ -1,6 +1,6 @@
 """The what-if questions on a large cluster, and a sweep on one worker and on two.
 
-python -m benchmarks.what_if [--nodes 5000] [--running 50000]
+python -m benchmarks.what_if [--nodes 5000] [--running 100000]
 """
 
 import argparse
@@ -83,7 +83,7 @@ def sweep(workers: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nodes", type=int, default=5000)
-    parser.add_argument("--running", type=int, default=50_000)
+    parser.add_argument("--running", type=int, default=100_000)
     parser.add_argument("--no-sweep", action="store_true")
     options = parser.parse_args()
     tune_process()
