@@ -39,7 +39,8 @@ class PlanViewSet(GenericViewSet[Run]):
     def plan(self, request: Request, pk: str) -> Response:
         plan = self.get_plan()
         evictions = plan.run.evictions.prefetch_related("cluster", "revision").order_by("pk")
-        reported = {key: plan.report[key] for key in ("spared", "left_out", "notes", "simulation")}
+        reported = {key: plan.report[key] for key in ("left_out", "notes", "simulation")}
+        reported["spared"] = plan.spared()
         return Response({"evictions": EvictionSerializer(evictions, many=True).data, **reported})
 
     @extend_schema(

@@ -2,6 +2,7 @@ import json
 from functools import cached_property
 from typing import Any
 
+import msgspec
 from django.db import models
 from django.utils import timezone
 
@@ -45,7 +46,15 @@ class Plan(models.Model):
 
     @cached_property
     def report(self) -> dict[str, Any]:
-        return unpack(self.record)  # type: ignore[no-any-return]
+        """All but the spared workloads, which may be most of the cluster."""
+        return {key: msgspec.json.decode(part) for key, part in self._parts.items() if key != "spared"}
+
+    def spared(self, kind: Any = Any) -> list[Any]:
+        return msgspec.json.decode(self._parts["spared"], type=list[kind])
+
+    @cached_property
+    def _parts(self) -> dict[str, msgspec.Raw]:
+        return unpack(self.record, dict[str, msgspec.Raw])  # type: ignore[no-any-return]
 
 
 class Eviction(models.Model):

@@ -84,9 +84,8 @@ def planner_for(
     now: datetime,
 ) -> DetectorPipeline:
     """A planner on a copy of the snapshot, which planning changes."""
-    return scene_of(
-        cluster, rebuilt(cluster.plugin, snapshot.records, Change()), placers, tables, now
-    ).planner(spec)
+    own = rebuilt(cluster.plugin, snapshot.records, Change())
+    return scene_of(cluster, own, placers, tables, now).planner(spec)
 
 
 def make_plan(lease: Lease) -> None:
@@ -183,15 +182,14 @@ class Recheck:
 def why_not(plan: Plan, name: str) -> list[Report]:
     """What the plan made of a workload, or of those on a host, and why."""
     run, tables = plan.run, Tables(plan.report["knowledge"])
-    with store.as_of(run.cluster, plan.cluster_version) as state:
-        planner = planner_for(
-            run.cluster, state.snapshot, plan.revision.spec, placers_of(run), tables, plan.made_at
-        )
     evictions = [
         {"workload": each.workload, "reason": each.reason}
         for each in run.evictions.only("workload", "findings", "run")
     ]
-    return explain_staying(planner, plan.report | {"evictions": evictions}, name)
+    report = {"evictions": evictions, "spared": plan.spared()}
+    with store.as_of(run.cluster, plan.cluster_version) as state:
+        scene = scene_of(run.cluster, state.snapshot, placers_of(run), tables, plan.made_at)
+        return explain_staying(scene.planner(plan.revision.spec), report, name)
 
 
 def placers_of(run: Run) -> dict[str, Revision]:

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
+import msgspec
+from django.core.paginator import Page, Paginator
+
 from apps.descheduling.models import Outcome, Plan
 from apps.site.charts import COLOURS, Figure, figure, text, time_bars
 
@@ -42,6 +45,21 @@ def use_charts(plan: Plan) -> list[tuple[str, Figure]]:
             }
             charts.append((resource, figure(lines, height=260, **axes)))
     return charts[:2]
+
+
+class _Held(msgspec.Struct, gc=False):
+    held_by: str
+
+
+def spared_page(plan: Plan, held_by: str | None, number: str | None) -> tuple[Counter[str], Page[Any]]:
+    """How many each cause holds, and one page of them. Only that page is decoded in full."""
+    holds = [each.held_by for each in plan.spared(_Held)]
+    chosen = [
+        each for each, hold in zip(plan.spared(msgspec.Raw), holds, strict=True) if held_by in (None, hold)
+    ]
+    page = Paginator(chosen, 10).get_page(number)
+    page.object_list = [msgspec.json.decode(each) for each in page.object_list]
+    return Counter(holds), page
 
 
 def overlap(plan: Plan) -> list[dict[str, Any]]:

@@ -1,5 +1,3 @@
-from collections import Counter
-
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
@@ -38,17 +36,16 @@ def start(request: HttpRequest, name: str) -> HttpResponse:
 
 def plan_detail(request: HttpRequest, pk: int) -> HttpResponse:
     plan = get_object_or_404(Plan.objects.select_related("run__cluster"), pk=pk)
-    evictions, spared = plan.run.evictions.prefetch_related("cluster").order_by("pk"), plan.report["spared"]
-    held_by = request.GET.get("held_by")
+    evictions = plan.run.evictions.prefetch_related("cluster").order_by("pk")
+    holds, spared = presenting.spared_page(plan, request.GET.get("held_by"), request.GET.get("spared"))
     context = {
         "plan": plan,
         "run": plan.run,
         "evictions": Paginator(evictions, PAGE_SIZE).get_page(request.GET.get("page")),
         "proposed": evictions.filter(outcome=Outcome.PROPOSED).count(),
-        "holds": Counter(each["held_by"] for each in spared).most_common(),
-        "spared": Paginator([each for each in spared if held_by in (None, each["held_by"])], 10).get_page(
-            request.GET.get("spared")
-        ),
+        "holds": holds.most_common(),
+        "all_spared": holds.total(),
+        "spared": spared,
         "use_charts": presenting.use_charts(plan),
         "overlap": presenting.overlap(plan),
         "answer": (answer := Answer.objects.filter(pk=pk).first()),
