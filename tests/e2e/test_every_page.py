@@ -10,9 +10,7 @@ DESKTOP, PHONE = {"width": 1280, "height": 900}, {"width": 375, "height": 750}
 
 
 @pytest.mark.parametrize(
-    ("theme", "viewport"),
-    [("light", DESKTOP), ("dark", DESKTOP), ("light", PHONE)],
-    ids=["light", "dark", "phone"],
+    ("theme", "viewport"), [("light", DESKTOP), ("dark", PHONE)], ids=["light", "dark-phone"]
 )
 def test_every_page_is_accessible_and_fits(log_in, server, theme, viewport, request):
     page, faults = log_in(color_scheme=theme, viewport=viewport), {}

@@ -8,6 +8,8 @@ from tests.support.compute_api import HOST, SECRET, fake_cloud
 from tests.support.openstack import placement
 from tests.support.programs import wait_for
 
+pytestmark = pytest.mark.any_database
+
 STEAL = {
     "name": "steal",
     "domain": "nova",
