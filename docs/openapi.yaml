@@ -74,6 +74,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/clusters/:
     get:
       operationId: clusters_list
@@ -131,6 +135,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
     post:
       operationId: clusters_create
       tags:
@@ -183,6 +191,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/clusters/{name}/:
     get:
       operationId: clusters_retrieve
@@ -234,6 +246,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
     put:
       operationId: clusters_update
       description: Change `schedulers`.
@@ -294,6 +310,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
     patch:
       operationId: clusters_partial_update
       description: Change `schedulers`.
@@ -353,6 +373,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
     delete:
       operationId: clusters_destroy
       parameters:
@@ -399,6 +423,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/clusters/{name}/hosts/:
     get:
       operationId: clusters_hosts_list
@@ -462,6 +490,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/clusters/{name}/import/:
     post:
       operationId: clusters_import_create
@@ -540,6 +572,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/clusters/{name}/live/:
     get:
       operationId: clusters_live_retrieve
@@ -592,6 +628,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
     patch:
       operationId: clusters_live_partial_update
       description: How fresh a live cluster is, what Restow may do there, and the
@@ -651,6 +691,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/clusters/{name}/live/pause/:
     post:
       operationId: clusters_live_pause_create
@@ -702,6 +746,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/clusters/{name}/live/resume/:
     post:
       operationId: clusters_live_resume_create
@@ -753,6 +801,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/clusters/{name}/place/:
     post:
       operationId: clusters_place_create
@@ -835,6 +887,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/clusters/{name}/queue-settings/:
     get:
       operationId: queue_settings_list
@@ -898,6 +954,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
     post:
       operationId: clusters_queue_settings_create
       description: Add or replace any number of them, within the request.
@@ -969,6 +1029,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/clusters/{name}/queue-settings/{kind}/{object}/:
     get:
       operationId: clusters_queue_settings_retrieve
@@ -1030,6 +1094,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
     put:
       operationId: clusters_queue_settings_update
       description: A local queue's name is `namespace/name`.
@@ -1115,6 +1183,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
     delete:
       operationId: clusters_queue_settings_destroy
       description: A local queue's name is `namespace/name`.
@@ -1171,6 +1243,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/clusters/{name}/queued/:
     get:
       operationId: queued_list
@@ -1245,6 +1321,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
     post:
       operationId: clusters_queued_create
       description: Submit Workloads, or Jobs or pods that name a queue. A worker admits
@@ -1317,6 +1397,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/clusters/{name}/queued/{namespace}/{workload}/:
     get:
       operationId: clusters_queued_retrieve
@@ -1377,6 +1461,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
     patch:
       operationId: clusters_queued_partial_update
       description: Give it another priority.
@@ -1445,6 +1533,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/clusters/{name}/queued/{namespace}/{workload}/cancel/:
     post:
       operationId: clusters_queued_cancel_create
@@ -1502,6 +1594,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/clusters/{name}/queued/{namespace}/{workload}/finish/:
     post:
       operationId: clusters_queued_finish_create
@@ -1559,6 +1655,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/clusters/{name}/queues/:
     get:
       operationId: queues_list
@@ -1622,6 +1722,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/clusters/{name}/queues/{namespace}/{queue}/pending/:
     get:
       operationId: local_queue_pending
@@ -1693,6 +1797,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/clusters/{name}/queues/{queue}/:
     get:
       operationId: clusters_queues_retrieve
@@ -1748,6 +1856,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/clusters/{name}/queues/{queue}/pending/:
     get:
       operationId: clusters_queues_pending_retrieve
@@ -1815,6 +1927,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/clusters/{name}/workloads/:
     get:
       operationId: clusters_workloads_list
@@ -1887,6 +2003,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/decisions/:
     get:
       operationId: decisions_list
@@ -2001,6 +2121,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/decisions/{id}/:
     get:
       operationId: decisions_retrieve
@@ -2052,6 +2176,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/evictions/:
     get:
       operationId: evictions_list
@@ -2175,6 +2303,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/evictions/{id}/:
     get:
       operationId: evictions_retrieve
@@ -2228,6 +2360,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/knowledge/:
     get:
       operationId: knowledge_list
@@ -2285,6 +2421,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/knowledge/{name}/:
     get:
       operationId: knowledge_retrieve
@@ -2336,6 +2476,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
     put:
       operationId: knowledge_update
       description: Replace the table. Pipelines that read it follow at once.
@@ -2402,6 +2546,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
     delete:
       operationId: knowledge_destroy
       parameters:
@@ -2448,6 +2596,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/knowledge/{name}/source/:
     get:
       operationId: knowledge_source_retrieve
@@ -2500,6 +2652,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
     put:
       operationId: knowledge_source_update
       description: The Prometheus queries that fill a table. Only admins set them,
@@ -2566,6 +2722,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
     delete:
       operationId: knowledge_source_destroy
       description: The Prometheus queries that fill a table. Only admins set them,
@@ -2613,6 +2773,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/pipelines/:
     get:
       operationId: pipelines_list
@@ -2670,6 +2834,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
     post:
       operationId: pipelines_create
       tags:
@@ -2722,6 +2890,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/pipelines/{name}/:
     get:
       operationId: pipelines_retrieve
@@ -2773,6 +2945,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
     put:
       operationId: pipelines_update
       description: Save a new revision, or create the pipeline.
@@ -2844,6 +3020,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
     delete:
       operationId: pipelines_destroy
       parameters:
@@ -2895,6 +3075,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/pipelines/{name}/export/:
     get:
       operationId: pipelines_export_retrieve
@@ -2948,6 +3132,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/pipelines/{name}/revisions/:
     get:
       operationId: pipelines_revisions_list
@@ -3012,6 +3200,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/pipelines/import/:
     post:
       operationId: pipelines_import_create
@@ -3089,6 +3281,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/runs/:
     get:
       operationId: runs_list
@@ -3192,6 +3388,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
     post:
       operationId: runs_create
       description: Start a run on a worker.
@@ -3245,6 +3445,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/runs/{id}/:
     get:
       operationId: runs_retrieve
@@ -3296,6 +3500,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/runs/{id}/answer/:
     get:
       operationId: runs_answer_retrieve
@@ -3349,6 +3557,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/runs/{id}/approve/:
     post:
       operationId: runs_approve_create
@@ -3410,6 +3622,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/runs/{id}/cancel/:
     post:
       operationId: runs_cancel_create
@@ -3462,6 +3678,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/runs/{id}/plan/:
     get:
       operationId: runs_plan_retrieve
@@ -3514,6 +3734,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/runs/{id}/save/:
     post:
       operationId: runs_save_create
@@ -3574,6 +3798,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/runs/{id}/why/:
     get:
       operationId: runs_why_list
@@ -3645,6 +3873,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
   /api/v1/steps/:
     get:
       operationId: steps_list
@@ -3703,6 +3935,10 @@ paths:
                           type: string
                         message:
                           type: string
+        '414':
+          description: The request line has over 4,094 bytes.
+          content:
+            text/html: {}
 components:
   schemas:
     AggregationEnum:

@@ -29,6 +29,10 @@ _PROBLEM = {
         },
     },
 }
+_TOO_LONG = {
+    "description": "The request line has over 4,094 bytes.",
+    "content": {"text/html": {}},
+}  # gunicorn's
 
 
 class AutoSchema(openapi.AutoSchema):
@@ -36,6 +40,7 @@ class AutoSchema(openapi.AutoSchema):
         if operation := super().get_operation(*args, **kwargs):
             content = {"application/problem+json": {"schema": _PROBLEM}}
             operation["responses"]["4XX"] = {"description": "What is wrong (RFC 9457).", "content": content}
+            operation["responses"]["414"] = _TOO_LONG
         return operation
 
 

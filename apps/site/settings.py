@@ -196,6 +196,7 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_SETTINGS": {"validatorUrl": None},
 }
 
+_FOR_A_PERSON = sys.stderr.isatty()
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -211,12 +212,12 @@ LOGGING = {
     "handlers": {
         "console": {
             "class": "logging.StreamHandler",
-            "formatter": env.str("RESTOW_LOG_FORMAT", "text" if sys.stderr.isatty() else "json"),
+            "formatter": env.str("RESTOW_LOG_FORMAT", "text" if _FOR_A_PERSON else "json"),
         }
     },
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
-        "apps": {"level": env.str("RESTOW_LOG_LEVEL", "INFO")},
+        "apps": {"level": env.str("RESTOW_LOG_LEVEL", "WARNING" if _FOR_A_PERSON else "INFO")},
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},
     },
