@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from apps.accounts import audit
 from apps.clusters import prometheus, store
+from apps.clusters.locks import Lock, locked
 from apps.clusters.models import Cluster, KnowledgeSource
 from apps.clusters.serializers import NAME_RULE, SourceSerializer
 from apps.pipelines import services as pipelines
@@ -50,15 +51,16 @@ def create_cluster(name: str, domain: str, schedulers: Mapping[str, str] | None 
 def map_schedulers(cluster: Cluster, schedulers: Mapping[str, str]) -> None:
     for scheduler, pipeline in schedulers.items():
         pipelines.usable(pipeline, cluster.domain, "placement", f"schedulers.{scheduler}")
-    if cluster.schedulers not in ({}, schedulers):
-        audit.record("mapped schedulers", f"cluster {cluster}", json.dumps(schedulers))
-    cluster.schedulers = dict(schedulers)
-    cluster.save(update_fields=["schedulers"])
+    with locked(cluster.pk, Lock.WRITE):
+        if cluster.schedulers not in ({}, schedulers):
+            audit.record("mapped schedulers", f"cluster {cluster}", json.dumps(schedulers))
+        cluster.schedulers = dict(schedulers)
+        cluster.save(update_fields=["schedulers"])
 
 
 def delete_cluster(cluster: Cluster) -> None:
     """With all its history."""
-    with transaction.atomic():
+    with locked(cluster.pk, Lock.DELETE):
         audit.record("deleted", f"cluster {cluster}")
         cluster.delete()
 

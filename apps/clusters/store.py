@@ -12,10 +12,10 @@ from contextlib import contextmanager
 from copy import copy
 from typing import Any, NoReturn
 
-from django.db import Error, connection, transaction
-from django.http import Http404
+from django.db import Error, connection
 from django.utils import timezone
 
+from apps.clusters.locks import Lock, locked
 from apps.clusters.models import Checkpoint, Cluster, LogEntry
 from apps.site.blobs import pack, unpack
 from apps.site.errors import ConflictError
@@ -46,7 +46,8 @@ class State:
         self.version = checkpoint.version if checkpoint else 0
         self.snapshot: Snapshot[Any] = rebuilt(cluster.plugin, records, Change())
         if not self.catch_up(version):
-            raise ConflictError(f"Version {version} of {cluster} is older than what is kept.")
+            with locked(cluster.pk):  # unless the log has gone with the cluster
+                raise ConflictError(f"Version {version} of {cluster} is older than what is kept.")
 
     def catch_up(self, version: int) -> bool:
         """False if the log no longer reaches back to this state."""
@@ -155,15 +156,8 @@ def writing(cluster: Cluster) -> Iterator[State]:
         state = slot.at(cluster, cluster.version)  # most of the catching up needs no database lock
         before = state.version, state.snapshot, state.snapshot.edits
         try:
-            with transaction.atomic():
-                lock = "FOR NO KEY UPDATE" if connection.features.has_select_for_update else ""
-                if not (
-                    versions := execute(
-                        f"SELECT version FROM clusters_cluster WHERE id = %s {lock}", cluster.pk
-                    )
-                ):
-                    raise Http404(f"The cluster {cluster.name} has been deleted.")
-                state = slot.at(cluster, versions[0])
+            with locked(cluster.pk, Lock.WRITE) as version:
+                state = slot.at(cluster, version)
                 before = state.version, state.snapshot, state.snapshot.edits
                 yield state
         except BaseException:
@@ -210,9 +204,9 @@ def keep_warm() -> NoReturn:
 def write_checkpoint(cluster: Cluster) -> None:
     with reading(cluster) as state:
         version, records = state.version, list(state.snapshot.records)
-    Checkpoint.objects.bulk_create(
-        [Checkpoint(cluster=cluster, version=version, data=pack(records))], ignore_conflicts=True
-    )
+    checkpoint = Checkpoint(cluster=cluster, version=version, data=pack(records))
+    with locked(cluster.pk):
+        Checkpoint.objects.bulk_create([checkpoint], ignore_conflicts=True)
 
 
 def summarize(snapshot: Snapshot[Any]) -> dict[str, Any]:

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from datetime import timedelta
 
 from django.utils import timezone
@@ -6,12 +7,14 @@ from apps.clusters import prometheus, store
 from apps.clusters.knowledge import prune_tables
 from apps.clusters.models import Cluster, KnowledgeSource
 from apps.site.celery import app
+from apps.site.errors import DeletedError
 
 
 @app.task  # type: ignore[untyped-decorator]
 def checkpoint(cluster_id: int) -> None:
     for cluster in Cluster.objects.filter(pk=cluster_id):
-        store.write_checkpoint(cluster)
+        with suppress(DeletedError):
+            store.write_checkpoint(cluster)
 
 
 @app.task  # type: ignore[untyped-decorator]

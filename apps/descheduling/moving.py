@@ -5,11 +5,11 @@ from contextlib import closing
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
 from apps.clusters import store
+from apps.clusters.locks import locked
 from apps.descheduling.landings import awaited, expect
 from apps.descheduling.models import Eviction, Landing, Outcome
 from apps.descheduling.outcomes import conclude, conclude_held, tally
@@ -83,7 +83,7 @@ def _wave(lease: Lease, link: Link) -> str:
     )
     if any(hold.by == "budget" for hold in holds.values()) and lately.exists():
         return "a disruption budget is catching up"
-    with transaction.atomic():
+    with locked(link.pk):
         lease.report()
         for row, hold in holds.items():
             conclude_held(row, hold)
@@ -94,7 +94,7 @@ def _claim(
     lease: Lease, row: Eviction, finding: Finding, cluster: Snapshot[Any], checked_at: datetime
 ) -> bool:
     """Store that the eviction is about to be asked for. The link's row keeps other runs out meanwhile."""
-    with transaction.atomic():
+    with locked(row.cluster_id):
         link = Link.objects.select_for_update().get(cluster=row.cluster_id)
         link.require_evictions()
         others = Eviction.objects.filter(cluster=row.cluster_id).exclude(execution=lease.run)

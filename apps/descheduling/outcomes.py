@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from django.db import transaction
 from django.db.models import Count
 from django.utils import timezone
 
 from apps.clusters import activity
+from apps.clusters.locks import locked
 from apps.descheduling.models import Eviction, Outcome
 from apps.runs.models import Run
 from restow.framework import Hold
@@ -18,7 +18,7 @@ def conclude(row: Eviction, outcome: Outcome, **fields: Any) -> None:
     """The executor and the watcher may both learn of an eviction. It is counted once."""
     if outcome != Outcome.EVICTED:
         fields |= {"landing": "", "replacement": "", "expectation": None}
-    with transaction.atomic():
+    with locked(row.cluster_id):
         if (
             Eviction.objects.filter(pk=row.pk)
             .exclude(outcome=outcome)

@@ -6,11 +6,11 @@ from datetime import datetime
 from typing import Any
 
 import numpy as np
-from django.db import transaction
 from django.utils import timezone
 
 from apps.clusters import store
 from apps.clusters.knowledge import Tables
+from apps.clusters.locks import locked
 from apps.clusters.models import Cluster
 from apps.descheduling.landings import history_of
 from apps.descheduling.models import Eviction, Outcome, Plan
@@ -138,7 +138,7 @@ def store_plan(
     plan.undo()
     use = {resource: [before, after[resource]] for resource, before in _use(plan.cluster).items()}
     report |= {"hosts": plan.cluster.names, "use": use, "notes": notes}
-    with transaction.atomic():
+    with locked(run.cluster_id):
         lease.report(result={"evictions": len(rows), "spared": len(report["spared"])})
         record = pack(report | {"knowledge": tables.cite()})
         Plan.objects.create(

@@ -12,7 +12,6 @@ from queue import Empty, Full, Queue
 
 from django.conf import settings
 from django.db import Error, connection
-from django.http import Http404
 from django.utils import timezone
 
 from apps.clusters import store
@@ -21,6 +20,7 @@ from apps.live.models import Link
 from apps.live.observing import Observer
 from apps.live.scheduling import Scheduler
 from apps.placement.services import let_others_write
+from apps.site.errors import DeletedError
 from restow.framework import RestowError
 from restow.framework.live import Election, Heard, News
 from restow.runtime.intake import take_in
@@ -147,7 +147,7 @@ def attend(cluster_id: int, stopping: threading.Event) -> None:
                     watcher=name, watcher_until=now + term()
                 ):
                     Follower(link, name, stopping).run()
-            except (_SupersededError, Http404):
+            except (_SupersededError, DeletedError):
                 continue
             except Exception as error:
                 log.warning(

@@ -34,7 +34,8 @@ def connect(
     with closing(find_domain(domain).connect(address)) as connection:
         connection.check()
     with transaction.atomic():
-        if not (cluster := Cluster.objects.filter(name=name).first()):
+        # The cluster's row before the link's, in the watcher's order.
+        if not (cluster := Cluster.objects.select_for_update(no_key=True).filter(name=name).first()):
             cluster = clusters.create_cluster(name, domain)
             cluster.live = True
             cluster.save(update_fields=["live"])

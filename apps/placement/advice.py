@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import msgspec
 from django.contrib.auth.decorators import login_not_required
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
 from apps.accounts.models import Role, Token, digest_of
 from apps.clusters import activity, store
+from apps.clusters.locks import locked
 from apps.clusters.models import Cluster
 from apps.descheduling.landings import planned_host
 from apps.placement import models
@@ -67,7 +67,7 @@ def cause_of(error: Exception) -> str:
 
 
 def keep(row: models.Decision) -> None:
-    with transaction.atomic():
+    with locked(row.cluster_id):
         insert([row])
         activity.count(row.cluster_id, "advice", [row.outcome])
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from django.utils import timezone
 
+from apps.clusters.locks import locked
 from apps.clusters.store import State
 from apps.placement.models import Decision, Outcome, Roster
 from apps.site.blobs import pack, unpack
@@ -23,9 +24,10 @@ def roster_of(state: State) -> int:
     if state.derived.get("roster", (0, None))[1] != (hour := time.time() // 3600):
         names = pack(state.snapshot.names)
         own = {"cluster": state.cluster, "digest": hashlib.sha256(names).hexdigest()}
-        roster, _ = Roster.objects.update_or_create(
-            **own, defaults={"used": timezone.now()}, create_defaults={"names": names}
-        )
+        with locked(state.cluster.pk):
+            roster, _ = Roster.objects.update_or_create(
+                **own, defaults={"used": timezone.now()}, create_defaults={"names": names}
+            )
         state.derived["roster"] = roster.pk, hour
     return state.derived["roster"][0]  # type: ignore[no-any-return]
 

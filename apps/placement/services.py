@@ -6,9 +6,10 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import connection
 
 from apps.clusters import activity, store
+from apps.clusters.locks import locked
 from apps.clusters.models import Cluster
 from apps.pipelines.models import Revision
 from apps.placement.engines import Engine, choose_revisions
@@ -58,7 +59,7 @@ def run_placement(lease: Lease) -> None:
             engine = Engine.of(state, revisions)
             rows = list(_batch(engine, state, queue, run))
             outcomes.update(row.outcome for row in rows)
-            with transaction.atomic(savepoint=False):
+            with locked(run.cluster_id) if run.dry_run else nullcontext():
                 store_batch(state, rows)
                 lease.report(done=total - len(queue), total=total, result=_counts(outcomes))
         let_others_write()

@@ -11,6 +11,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from apps.clusters import store
+from apps.clusters.locks import locked
 from apps.clusters.models import Cluster
 from apps.placement.engines import Engine, choose_revisions
 from apps.placement.models import Decision, Source
@@ -46,7 +47,8 @@ def run_admission(cluster_id: int) -> None:
     """Admit until nothing more fits."""
     if not (cluster := Cluster.objects.filter(pk=cluster_id, live=False).first()):
         return
-    Round.objects.get_or_create(cluster=cluster)
+    with locked(cluster_id):
+        Round.objects.get_or_create(cluster=cluster)
     own, term = Round.objects.filter(cluster=cluster), timedelta(seconds=settings.RESTOW_LEASE_SECONDS)
     if not own.filter(busy_until__lte=timezone.now()).update(busy_until=timezone.now() + term):
         return

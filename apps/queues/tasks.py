@@ -1,3 +1,4 @@
+from contextlib import suppress
 from datetime import timedelta
 
 from django.db.models import F
@@ -6,13 +7,15 @@ from django.utils import timezone
 from apps.clusters.models import Cluster
 from apps.queues import admitting
 from apps.site.celery import app
+from apps.site.errors import DeletedError
 
 ANYWAY = timedelta(seconds=10)  # pipelines and knowledge change without the cluster's version
 
 
 @app.task  # type: ignore[untyped-decorator]
 def admit(cluster_id: int) -> None:
-    admitting.run_admission(cluster_id)
+    with suppress(DeletedError):
+        admitting.run_admission(cluster_id)
 
 
 def tick() -> None:

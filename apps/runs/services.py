@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from apps.accounts import audit
+from apps.clusters.locks import locked
 from apps.clusters.models import Cluster
 from apps.runs.leases import Lease, LeaseLostError, next_deadline
 from apps.runs.models import UNFINISHED, Kind, Run, RunState, Upload
@@ -34,7 +35,10 @@ log = logging.getLogger(__name__)
 
 
 def submit(kind: Kind, cluster: Cluster, author: str, **fields: Any) -> Run:
-    run = Run.objects.create(kind=kind, cluster=cluster, author=author, deadline=next_deadline(), **fields)
+    with locked(cluster.pk):
+        run = Run.objects.create(
+            kind=kind, cluster=cluster, author=author, deadline=next_deadline(), **fields
+        )
     if not run.dry_run and kind != Kind.EVICTION:  # an approval has an entry of its own
         audit.record(f"started {kind}", f"cluster {cluster}", f"run {run.pk} {run.pipeline}".strip(), author)
     transaction.on_commit(partial(_send, run.pk))
@@ -62,8 +66,8 @@ def execute(run_id: int) -> None:
         except (LeaseLostError, InterfaceError, OperationalError):
             raise  # with the database away, the lease runs out and the run is tried again
         except Exception as error:
-            log.exception("The %s failed.", lease.run)
             lease.fail(f"Restow failed with {type(error).__name__}. The worker's log has the cause.")
+            log.exception("The %s failed.", lease.run)  # not reached if its rows were deleted under it
     _send_waiting(lease.run)
 
 

@@ -3,11 +3,11 @@
 import json
 from typing import Any
 
-from django.db import transaction
 from django.utils import timezone
 
 from apps.clusters import store
 from apps.clusters.knowledge import Tables
+from apps.clusters.locks import locked
 from apps.descheduling.planning import placers_of, scene_of, store_plan
 from apps.pipelines.models import Revision
 from apps.runs.leases import Lease
@@ -60,7 +60,7 @@ def run_moves(lease: Lease) -> None:
             "evictions": len(plan.evictions),
             "spared": len(plan.spared),
         }
-        with transaction.atomic():
+        with locked(run.cluster_id):
             document = json.dumps(plan.spec.as_document())
             revision = Revision.objects.create(
                 name=f"({run.kind})", number=run.pk, document=document, author=run.author
@@ -70,6 +70,6 @@ def run_moves(lease: Lease) -> None:
 
 
 def conclude(lease: Lease, report: Report, said: list[str], result: dict[str, Any], notes: list[str]) -> None:
-    with transaction.atomic():
+    with locked(lease.run.cluster_id):
         lease.succeed(result, notes)
         Answer.objects.create(run=lease.run, record=pack(report | {"sentences": said}))

@@ -10,11 +10,11 @@ from contextlib import closing
 from datetime import datetime
 from itertools import groupby
 
-from django.db import transaction
 from django.utils import timezone
 
 from apps.clusters import store
 from apps.clusters.knowledge import Tables
+from apps.clusters.locks import locked
 from apps.descheduling.planning import scene_of
 from apps.pipelines import services as pipelines
 from apps.pipelines.models import Revision
@@ -58,7 +58,7 @@ def run_comparison(lease: Lease) -> None:
         [unpack(record or b"") for _, record in own] for _, own in groupby(rows, key=lambda row: row[0])
     ]
     report = summarize(_variants(run), results, question.objective)
-    with transaction.atomic():
+    with locked(run.cluster_id):
         lease.report(done=total, total=total)
         conclude(lease, report, [sentences.of_comparison(report)], {"best": report["best"]}, report["notes"])
         run.trials.all().delete()
@@ -92,7 +92,7 @@ def _lay_out(lease: Lease, question: CompareQuestion) -> None:
             scene_of(run.cluster, state.snapshot, {}, tables, now).under(spec).placer()
         version = state.version
     last = Decision.objects.values_list("pk", flat=True).first() or 0
-    with transaction.atomic():
+    with locked(run.cluster_id):
         run.options |= {
             "version": version,
             "knowledge": tables.cite(),

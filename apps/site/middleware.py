@@ -1,5 +1,6 @@
 from collections.abc import Callable
 
+from django.core.exceptions import ObjectDoesNotExist
 from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 
@@ -51,4 +52,6 @@ class ShowErrors(MiddlewareMixin):
     """An error that is written for the user becomes a page."""
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, ObjectDoesNotExist):  # a row went between two of the request's queries
+            return problem(request, 404, "What this refers to has been deleted.")
         return problem(request, status_of(error), str(error)) if isinstance(error, RestowError) else None

@@ -12,13 +12,13 @@ from django.template.loader import render_to_string
 from rest_framework.exceptions import APIException, ValidationError
 from rest_framework.serializers import BaseSerializer
 
-from apps.site.errors import StaleError
+from apps.site.errors import DeletedError, StaleError
 from restow.framework import InputError, Problem, RestowError
 from restow.framework.errors import TooLargeError
 from restow.runtime.clusters import OmittedError
 
 FOR_PROGRAMS = ("/api/", "/extender/", "/scheduler/", "/metrics")
-_STATUS = {TooLargeError: 413, InputError: 400, StaleError: 412, RestowError: 409}
+_STATUS = {TooLargeError: 413, InputError: 400, DeletedError: 404, StaleError: 412, RestowError: 409}
 
 
 def problem(request: HttpRequest, status: int, detail: str, **extra: object) -> HttpResponse:

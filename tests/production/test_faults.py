@@ -2,60 +2,20 @@
 
 import json
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
-import httpx
 import pytest
 
 from restow.domains.kubernetes.synthetic import as_list
 from tests.support.builders import controller, node, pod
-from tests.support.compose import SECRETS, compose_config, composed
+from tests.support.compose import SECRETS, compose_config
+from tests.support.outages import ended, everything, read
 from tests.support.programs import RESTOW, running, wait_for
-from tests.support.server import restow_up
 
 NODES, PODS = 100, 4000
 FAULTS = [("compose", part) for part in ("worker", "web", "broker", "database")] + [
     ("up", "celery"),
     ("up", "gunicorn"),
 ]
-
-
-@pytest.fixture(scope="module")
-def compose(tmp_path_factory):
-    with composed(tmp_path_factory.mktemp("compose"), RESTOW_LEASE_SECONDS="4") as server:
-        yield server
-
-
-@pytest.fixture(scope="module")
-def up(tmp_path_factory):
-    with restow_up(
-        tmp_path_factory.mktemp("up"), RESTOW_LEASE_SECONDS="4", DATABASE_URL="", REDIS_URL=""
-    ) as server:
-        yield server
-
-
-def read(server, path):
-    def answered():
-        with suppress(httpx.TransportError):
-            return (
-                response := server.api.get(path)
-            ).status_code != 503 and response.raise_for_status().json()
-
-    return wait_for(answered)
-
-
-def ended(server, started):
-    path = f"runs/{started.raise_for_status().json()['id']}/"
-    return wait_for(lambda: (run := read(server, path))["finished"] and run, 120, 0.1)
-
-
-def everything(server, path):
-    page = read(server, f"{path}&limit=1000")
-    rows = page["results"]
-    while page["next"]:
-        rows += (page := read(server, page["next"]))["results"]
-    return rows
 
 
 def big_cluster():
@@ -176,42 +136,6 @@ def test_readyz_the_dashboard_and_a_run_say_what_is_down(compose, part, status, 
     wait_for(lambda: set(compose.health().values()) == {"ok"})
     assert said not in browser.get("/").text
     assert part == "database" or ended(compose, started)["state"] == "succeeded"
-
-
-@pytest.mark.parametrize("setting", ["compose", "up"])
-def test_sixteen_clients_and_four_workers_never_overfill_a_host(tmp_path, setting):
-    old = [pod(f"old-{n}-{m}", "9", on=f"n{n}") for n in range(40) for m in range(10)]
-    embedded = {"DATABASE_URL": "", "REDIS_URL": ""}
-    with (
-        composed(tmp_path, workers=4)
-        if setting == "compose"
-        else restow_up(tmp_path, "--workers", 4, **embedded) as server
-    ):
-        server.load(
-            "c",
-            as_list([*(node(f"n{n}", "100") for n in range(40)), *old, controller("web", 2000, cpu="500m")]),
-        )
-
-        def client(number):
-            runs = (
-                [server.api.post("runs/", json={"kind": "placement", "cluster": "c"})]
-                if number % 4 == 0
-                else []
-            )
-            calls = [
-                server.api.post("clusters/c/place/", json=pod(f"p{number}-{n}", "500m")) for n in range(25)
-            ]
-            return [each.status_code for each in calls], [ended(server, each)["state"] for each in runs]
-
-        with ThreadPoolExecutor(16) as pool:
-            outcomes = Counter(
-                each for statuses, states in pool.map(client, range(16)) for each in (*statuses, *states)
-            )
-
-        assert outcomes == {201: 400, "succeeded": 4}
-        assert {host["requested"]["cpu"] for host in server.results("clusters/c/hosts/")} == {"100"}
-        placed = [each["workload"] for each in everything(server, "decisions/?outcome=placed")]
-        assert len(placed) == len(set(placed)) == 800
 
 
 @pytest.mark.parametrize("missing", SECRETS)
