@@ -1,4 +1,4 @@
-"""Locks on a cluster's row. A transaction takes one before it touches any other row of that cluster."""
+"""Locks on a cluster's row. A transaction that adds rows to a cluster takes one before all else."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -59,7 +59,7 @@ def run_placement(lease: Lease) -> None:
             engine = Engine.of(state, revisions)
             rows = list(_batch(engine, state, queue, run))
             outcomes.update(row.outcome for row in rows)
-            with locked(run.cluster_id) if run.dry_run else nullcontext():
+            with locked(run.cluster_id):
                 store_batch(state, rows)
                 lease.report(done=total - len(queue), total=total, result=_counts(outcomes))
         let_others_write()

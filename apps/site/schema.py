@@ -29,10 +29,8 @@ _PROBLEM = {
         },
     },
 }
-_TOO_LONG = {
-    "description": "The request line has over 4,094 bytes.",
-    "content": {"text/html": {}},
-}  # gunicorn's
+# gunicorn sends this one, before Django sees the request.
+_TOO_LONG = {"description": "The request line has over 4,094 bytes.", "content": {"text/html": {}}}
 
 
 class AutoSchema(openapi.AutoSchema):
